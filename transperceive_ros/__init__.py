@@ -1,0 +1,1 @@
+"""Glass perception for robots: masks, repaired depth and obstacles."""

@@ -1,0 +1,102 @@
+"""The pinhole camera with plumb-bob distortion. Optical frame: x right, y down, z forward."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from transperceive_ros.core.errors import UserError
+
+
+@dataclass(frozen=True)
+class Camera:
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    distortion: tuple[float, ...] = (0.0,) * 5
+
+    def __post_init__(self) -> None:
+        finite = np.isfinite([self.fx, self.fy, self.cx, self.cy, *self.distortion]).all()
+        if not finite or min(self.width, self.height, self.fx, self.fy) <= 0:
+            raise UserError(
+                f"The camera's intrinsics are unusable ({self.width}x{self.height}, "
+                f"fx {self.fx:g}, fy {self.fy:g}): calibrate the camera."
+            )
+
+    @classmethod
+    def from_fov(cls, width: int, height: int, horizontal_deg: float) -> Camera:
+        focal = width / 2 / float(np.tan(np.radians(horizontal_deg) / 2))
+        return cls(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    @property
+    def matrix(self) -> np.ndarray:
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1.0]])
+
+    @property
+    def rays(self) -> np.ndarray:
+        """Each pixel's undistorted direction with z = 1, so that `rays * depth` is a point."""
+        return _rays(self)
+
+    def resized(self, width: int, height: int) -> Camera:
+        x, y = width / self.width, height / self.height
+        cx, cy = (self.cx + 0.5) * x - 0.5, (self.cy + 0.5) * y - 0.5
+        return replace(
+            self, width=width, height=height, fx=self.fx * x, fy=self.fy * y, cx=cx, cy=cy
+        )
+
+    def strided(self, stride: int) -> Camera:
+        """The camera that takes `subsample(image, stride)`."""
+        first = stride // 2
+        return Camera(
+            len(range(first, self.width, stride)),
+            len(range(first, self.height, stride)),
+            self.fx / stride,
+            self.fy / stride,
+            (self.cx - first) / stride,
+            (self.cy - first) / stride,
+            self.distortion,
+        )
+
+    def project(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Row and column of each point of an (n, 3) array, and whether it is in the image."""
+        ahead = points[:, 2] > 1e-3
+        x, y = (points[:, :2] / np.where(ahead, points[:, 2], 1)[:, None]).clip(-1e3, 1e3).T
+        if any(self.distortion):
+            # Far outside the image the polynomial folds back into it.
+            ahead &= np.hypot(x, y) < 1.05 * np.hypot(*self.rays[[0, -1]][..., :2].T).max()
+            k1, k2, p1, p2, k3, k4, k5, k6 = (*self.distortion, 0, 0, 0, 0)[:8]
+            r2 = np.minimum(x * x + y * y, 1e2)
+            radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
+            x, y = (
+                x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x * x),
+                y * radial + 2 * p2 * x * y + p1 * (r2 + 2 * y * y),
+            )
+        row, column = np.rint(y * self.fy + self.cy), np.rint(x * self.fx + self.cx)
+        inside = ahead & (row >= 0) & (row < self.height) & (column >= 0) & (column < self.width)
+        return (row * inside).astype(int), (column * inside).astype(int), inside
+
+
+def subsample(image: np.ndarray, stride: int) -> np.ndarray:
+    return image[stride // 2 :: stride, stride // 2 :: stride]
+
+
+@lru_cache(maxsize=8)
+def _rays(camera: Camera) -> np.ndarray:
+    pixels = np.dstack(np.meshgrid(np.arange(camera.width), np.arange(camera.height)))
+    flat = cv2.undistortPoints(
+        pixels.reshape(-1, 1, 2).astype(np.float32), camera.matrix, np.array(camera.distortion)
+    )
+    rays = np.ones((camera.height, camera.width, 3), np.float32)
+    rays[..., :2] = flat.reshape(pixels.shape)
+    rays.flags.writeable = False
+    return rays

@@ -1,0 +1,117 @@
+"""Echo detection: every peak that stands clear of the noise, with its range to a fraction of a bin."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.signal import find_peaks
+
+from transperceive_ros.core.settings import EchoSettings
+from transperceive_ros.core.types import Echo, RangeProfile
+
+LEAKAGE_PULSES = 2.0  # the transmitter is heard directly out to this many pulse widths
+SMOOTHING_PULSES = 0.3  # near a matched filter, yet echoes a pulse and a half apart stay apart
+MIN_NOISE_BINS = 16
+RAYLEIGH_SPREAD = 0.523  # deviation over mean of noise magnitude, in a single sweep
+# The radar reports whole counts, so even a silent channel is uncertain by a part of one.
+MIN_NOISE_COUNTS = 0.3
+
+
+@dataclass(frozen=True)
+class _Subsweep:
+    range_m: np.ndarray
+    amplitude: np.ndarray
+    pulse_m: float
+
+    @property
+    def step_m(self) -> float:
+        return float(self.range_m[1] - self.range_m[0])
+
+
+def detect_echoes(profile: RangeProfile, settings: EchoSettings) -> list[Echo]:
+    """All echoes, nearest first. Noise and leakage give none."""
+    subsweeps = list(_subsweeps(profile, settings))
+    found = [
+        (subsweep.pulse_m, echo)
+        for subsweep, noise in zip(subsweeps, _noises(subsweeps), strict=True)
+        for echo in _peaks(subsweep, *noise, settings.threshold_sigma)
+    ]
+    # Overlapping subsweeps hear one target twice. The shorter pulse places it better.
+    echoes: list[tuple[float, Echo]] = []
+    for pulse_m, echo in sorted(found, key=lambda pair: (pair[0], -pair[1].snr_db)):
+        if all(abs(echo.range_m - kept.range_m) > pulse_m / 2 for _, kept in echoes):
+            echoes.append((pulse_m, echo))
+    return sorted((echo for _, echo in echoes), key=lambda echo: echo.range_m)
+
+
+def searched_range_m(profile: RangeProfile, settings: EchoSettings) -> tuple[float, float]:
+    """The nearest and farthest range at which an echo could be found."""
+    spans = [
+        (max(part.range_m[1], LEAKAGE_PULSES * part.pulse_m), part.range_m[-2])
+        for part in _subsweeps(profile, settings)
+    ] or [(0.0, 0.0)]
+    return float(min(near for near, _ in spans)), float(max(far for _, far in spans))
+
+
+def _subsweeps(profile: RangeProfile, settings: EchoSettings) -> Iterator[_Subsweep]:
+    starts = np.diff(profile.range_m) <= 0
+    if profile.subsweep is not None:
+        starts |= np.diff(profile.subsweep) != 0
+    for bins in np.split(np.arange(len(profile.range_m)), np.flatnonzero(starts) + 1):
+        if len(bins) >= 3:
+            pulse_m = settings.pulse_m if profile.pulse_m is None else profile.pulse_m[bins[0]]
+            yield _Subsweep(
+                profile.range_m[bins], profile.amplitude[bins].astype(float), float(pulse_m)
+            )
+
+
+def _noises(subsweeps: list[_Subsweep]) -> list[tuple[float, float]]:
+    """Each subsweep's noise, as mean and deviation. A short one may hold nothing but target."""
+    own = [_noise(subsweep) for subsweep in subsweeps]
+    long = [
+        noise
+        for part, noise in zip(subsweeps, own, strict=True)
+        if len(part.range_m) >= MIN_NOISE_BINS
+    ]
+    return [
+        noise if len(part.range_m) >= MIN_NOISE_BINS else max(long, default=noise)
+        for part, noise in zip(subsweeps, own, strict=True)
+    ]
+
+
+def _noise(subsweep: _Subsweep) -> tuple[float, float]:
+    """Noise is flat over range, so it is what remains when the echoes are clipped away."""
+    quiet = subsweep.amplitude
+    # Noise alone rarely reaches four times its lower quartile; echoes may fill most bins.
+    quiet = quiet[quiet <= 5 * max(np.percentile(quiet, 25), 1)]
+    for _ in range(3):
+        median = np.median(quiet)
+        quiet = quiet[quiet <= median + 3.5 * max(1.48 * np.median(abs(quiet - median)), 1)]
+    mean, deviation = quiet.mean(), quiet.std()
+    # Few bins give an uncertain estimate; err on the side of more noise.
+    doubt = 1 + 1.5 / np.sqrt(len(quiet))
+    deviation = min(deviation, RAYLEIGH_SPREAD * mean) * doubt
+    return max(float(mean), MIN_NOISE_COUNTS), max(float(deviation), MIN_NOISE_COUNTS)
+
+
+def _peaks(
+    subsweep: _Subsweep, mean: float, deviation: float, threshold_sigma: float
+) -> Iterator[Echo]:
+    width_bins = SMOOTHING_PULSES * subsweep.pulse_m / subsweep.step_m
+    smooth = gaussian_filter1d(subsweep.amplitude, width_bins, mode="reflect")
+    # Smoothing averages noise over this many bins. Very close bins share their noise.
+    deviation /= np.sqrt(np.clip(2 * np.sqrt(np.pi) * width_bins, 1, 9))
+    bins, _ = find_peaks(
+        smooth, height=mean + threshold_sigma * deviation, prominence=3 * deviation
+    )
+    for peak in bins:
+        # The pulse is nearly Gaussian, so its logarithm is nearly a parabola.
+        before, at, after = np.log(smooth[peak - 1 : peak + 2] + 1e-9)
+        shift = 0.5 * (before - after) / min(before - 2 * at + after, -1e-9)
+        range_m = float(subsweep.range_m[peak] + shift * subsweep.step_m)
+        if range_m >= LEAKAGE_PULSES * subsweep.pulse_m:
+            level = max(subsweep.amplitude[peak - 1 : peak + 2])
+            yield Echo(range_m, float(20 * np.log10(level / mean)))

@@ -1,0 +1,21 @@
+"""Faults that users are meant to read."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class UserError(Exception):
+    """A fault that the user can fix. The message is one line: the cause, then the remedy."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around imports that the base install lacks."""
+    try:
+        yield
+    except ImportError as error:
+        remedy = f"in the project's folder run: {sys.executable} -m pip install '.[{extra}]'"
+        if "libusb" in str(error):
+            remedy = "run: sudo apt install libusb-1.0-0"
+        raise UserError(f"{error}; {remedy}") from None

@@ -1,0 +1,76 @@
+"""Image files. In memory, colour is RGB uint8 and depth is float32 metres with NaN for none."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from transperceive_ros.core.errors import UserError
+
+SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"}
+UNLABELLED = 128  # in a training mask, between 0 (not glass) and 255 (glass)
+_PLAUSIBLE_MEDIAN_M = 100.0
+
+
+def files_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in SUFFIXES)
+
+
+def decode(data: bytes, flags: int, source: str) -> np.ndarray:
+    image = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if len(data) else None
+    if image is None:
+        raise UserError(f"{source} is not a readable image: give a PNG or JPEG.")
+    return image
+
+
+def _read(path: Path, flags: int) -> np.ndarray:
+    return decode(path.read_bytes(), flags, str(path))
+
+
+def read_colour(path: Path) -> np.ndarray:
+    return cv2.cvtColor(_read(path, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
+
+
+def read_grey(path: Path) -> np.ndarray:
+    return _read(path, cv2.IMREAD_GRAYSCALE)
+
+
+def read_depth(path: Path, metres_per_count: float = 0.001) -> np.ndarray:
+    return depth_to_metres(_read(path, cv2.IMREAD_UNCHANGED), str(path), metres_per_count)
+
+
+def depth_to_metres(image: np.ndarray, source: str, metres_per_count: float = 0.001) -> np.ndarray:
+    """REP-118 depth, as 16-bit counts or float metres, with every invalid value made NaN."""
+    if image.ndim != 2 or image.dtype not in (np.uint16, np.float32):
+        raise UserError(
+            f"{source} is not depth: give one channel of 16-bit millimetres or float metres."
+        )
+    depth_m = image * np.float32(metres_per_count if image.dtype == np.uint16 else 1)
+    depth_m[~(depth_m > 0) | np.isinf(depth_m)] = np.nan
+    probe = depth_m[::8, ::8]
+    if np.count_nonzero(probe > _PLAUSIBLE_MEDIAN_M) > np.count_nonzero(
+        probe <= _PLAUSIBLE_MEDIAN_M
+    ):
+        raise UserError(
+            f"{source} is float depth that seems to hold millimetres: convert it to metres."
+        )
+    return depth_m
+
+
+def depth_to_millimetres(depth_m: np.ndarray) -> np.ndarray:
+    """16-bit depth, with 0 where there is none or it does not fit."""
+    millimetres = np.rint(depth_m * 1000)
+    return np.where((millimetres > 0) & (millimetres < 2**16), millimetres, 0).astype(np.uint16)
+
+
+def encode(image: np.ndarray, suffix: str, jpeg_quality: int = 90) -> bytes:
+    bgr = image[..., ::-1] if image.ndim == 3 else image
+    options = [cv2.IMWRITE_JPEG_QUALITY, jpeg_quality] if suffix == ".jpg" else []
+    return cv2.imencode(suffix, bgr, options)[1].tobytes()
+
+
+def write(path: Path, image: np.ndarray, jpeg_quality: int = 90) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(encode(image, path.suffix, jpeg_quality))

@@ -1,0 +1,78 @@
+"""What one frame says about panes, before any memory."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from transperceive_ros.core.camera import subsample
+from transperceive_ros.core.radar_panes import radar_panes
+from transperceive_ros.core.radar_view import RadarView
+from transperceive_ros.core.settings import Settings
+from transperceive_ros.core.silence import refuted_part, without
+from transperceive_ros.core.surfaces import Surfaces, analyse
+from transperceive_ros.core.types import Evidence, Frame, Pane
+from transperceive_ros.core.visible_panes import visible_panes
+
+DARK_GREY_LEVEL = 35  # of 255, at the 90th percentile
+MIN_MEASURED_SHARE = 0.05
+GLASS = 128  # `glass/probability` is scaled so that the model's threshold falls here
+
+
+@dataclass(frozen=True)
+class Observation:
+    """Panes are in the level frame, and images on the grid, of `surfaces`."""
+
+    surfaces: Surfaces
+    radar: RadarView | None
+    probability: np.ndarray | None  # None without the network, or when it is too dark to trust
+    panes: list[Pane]
+    disproved: np.ndarray  # pixels that the network is known to be wrong about
+
+    @property
+    def sighted(self) -> bool:
+        """Whether glass could have been noticed at all. If not, finding none means nothing."""
+        listening = self.radar is not None and self.radar.searched_m[1] > 0
+        measured = np.isfinite(self.surfaces.depth_m).mean() >= MIN_MEASURED_SHARE
+        return listening or (self.probability is not None and bool(measured))
+
+
+def is_dark(colour: np.ndarray) -> bool:
+    return bool(np.percentile(colour[::16, ::16], 90) < DARK_GREY_LEVEL)
+
+
+def observe(frame: Frame, probability: np.ndarray | None, settings: Settings) -> Observation | None:
+    """`probability` is GlassFormer's, in 0..255. Without depth nothing can be placed."""
+    if frame.depth_m is None or frame.camera is None:
+        return None
+    surfaces = analyse(frame.depth_m, frame.camera, frame.base_from_optical, settings.depth)
+    radar = frame.radar and RadarView(frame.radar, frame.optical_from_radar, surfaces, settings)
+    if probability is not None:
+        probability = (
+            None
+            if is_dark(frame.colour)
+            else subsample(probability, surfaces.stride) / np.float32(255)
+        )
+
+    panes = radar_panes(radar, probability) if radar else []
+    disproved = np.zeros(surfaces.depth_m.shape, bool)
+    if probability is not None:
+        unplaced = probability >= GLASS / 255
+        for pane in panes:
+            unplaced &= np.isinf(pane.depth_along(surfaces.rays))
+        for region in visible_panes(surfaces, unplaced, probability, settings.panes):
+            panes += region.panes
+            disproved |= region.pixels & region.flush
+
+    standing = []
+    for pane in panes:
+        opening = (
+            refuted_part(pane, radar) if radar and Evidence.RADAR not in pane.evidence else None
+        )
+        if opening is None:
+            standing.append(pane)
+        else:
+            standing += without(pane, opening, settings.panes.min_width_m)
+            disproved |= np.isfinite(opening.depth_along(surfaces.rays))
+    return Observation(surfaces, radar, probability, standing, disproved)

@@ -1,0 +1,58 @@
+"""Rigid poses as 4x4 matrices. `a_from_b` takes a point in frame b to frame a."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+Vector = Sequence[float] | np.ndarray
+
+# REP-103: body frames are x forward, y left, z up; optical frames x right, y down, z forward.
+BODY_FROM_OPTICAL = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]])
+OPTICAL_FROM_BODY = BODY_FROM_OPTICAL.T
+
+
+def _pose(xyz_m: Vector, rotation: Rotation) -> np.ndarray:
+    pose = np.eye(4)
+    pose[:3, :3], pose[:3, 3] = rotation.as_matrix(), xyz_m
+    return pose
+
+
+def from_rpy(xyz_m: Vector, rpy_deg: Vector = (0, 0, 0)) -> np.ndarray:
+    return _pose(xyz_m, Rotation.from_euler("xyz", rpy_deg, degrees=True))
+
+
+def from_quaternion(xyz_m: Vector, xyzw: Vector) -> np.ndarray:
+    return _pose(xyz_m, Rotation.from_quat(xyzw))
+
+
+def quaternion(pose: np.ndarray) -> np.ndarray:
+    return Rotation.from_matrix(pose[:3, :3]).as_quat()
+
+
+def invert(pose: np.ndarray) -> np.ndarray:
+    inverse = np.eye(4)
+    inverse[:3, :3] = pose[:3, :3].T
+    inverse[:3, 3] = -pose[:3, :3].T @ pose[:3, 3]
+    return inverse
+
+
+def apply(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return points @ pose[:3, :3].T + pose[:3, 3]
+
+
+def interpolate(start: np.ndarray, end: np.ndarray, fraction: float) -> np.ndarray:
+    """The pose that far from `start` to `end`. A fraction above 1 extrapolates."""
+    turn = Rotation.from_matrix(start[:3, :3].T @ end[:3, :3]).as_rotvec()
+    rotation = Rotation.from_matrix(start[:3, :3]) * Rotation.from_rotvec(turn * fraction)
+    return _pose(start[:3, 3] + fraction * (end[:3, 3] - start[:3, 3]), rotation)
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(length(vectors), 1e-9)[..., None]
+
+
+def length(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("...i,...i", vectors, vectors))

@@ -1,0 +1,55 @@
+"""The radar-depth prior: the pixels that radar and depth alone take for glass."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from transperceive_ros.core.camera import Camera
+from transperceive_ros.core.observation import observe
+from transperceive_ros.core.settings import Settings
+from transperceive_ros.core.types import Frame, RangeProfile
+
+PAPER_FIELD_OF_VIEW_DEG = 40.0
+PAPER_MARGIN_M = 0.1
+
+
+def compute_prior(frame: Frame, settings: Settings) -> np.ndarray | None:
+    """A 0/255 image. None without radar or depth: an empty prior would claim to have looked."""
+    if frame.radar is None or frame.depth_m is None or frame.camera is None:
+        return None
+    if settings.prior.method == "paper":
+        return paper_prior(frame.radar, frame.depth_m, frame.camera)
+    observation = observe(frame, None, settings)
+    assert observation is not None
+    surfaces = observation.surfaces
+    glass = np.zeros(surfaces.depth_m.shape, bool)
+    for pane in observation.panes:
+        depth_m = pane.depth_along(surfaces.rays)
+        glass |= np.isfinite(depth_m) & ~(surfaces.depth_m <= depth_m + PAPER_MARGIN_M)
+    smooth = cv2.resize(
+        _open_then_close(glass, 3), frame.camera.size, interpolation=cv2.INTER_LINEAR
+    )
+    return cv2.threshold(smooth, 127, 255, cv2.THRESH_BINARY)[1]
+
+
+def paper_range_m(radar: RangeProfile) -> float:
+    return float(radar.range_m[radar.amplitude.argmax()])
+
+
+def paper_prior(radar: RangeProfile, depth_m: np.ndarray, camera: Camera) -> np.ndarray:
+    """GlassFormer's own: in a square window, every hole and all beyond the strongest bin."""
+    half_px = int(np.radians(PAPER_FIELD_OF_VIEW_DEG) * camera.fx) // 2
+    window = tuple(
+        slice(max(int(centre) - half_px, 0), int(centre) + half_px)
+        for centre in (camera.cy, camera.cx)
+    )
+    prior = np.zeros(depth_m.shape, np.uint8)
+    prior[window] = _open_then_close(~(depth_m[window] <= paper_range_m(radar) + PAPER_MARGIN_M), 5)
+    return prior
+
+
+def _open_then_close(pixels: np.ndarray, size_px: int) -> np.ndarray:
+    kernel = np.ones((size_px, size_px), np.uint8)
+    opened = cv2.morphologyEx(pixels.astype(np.uint8) * 255, cv2.MORPH_OPEN, kernel)
+    return cv2.morphologyEx(opened, cv2.MORPH_CLOSE, kernel)

@@ -1,0 +1,208 @@
+"""Panes from radar: an echo that nothing opaque accounts for, where depth sees through."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from transperceive_ros.core.bays import Bay, bays_at_height, find_bays, pane_in
+from transperceive_ros.core.planes import Plane, Section, Support
+from transperceive_ros.core.radar_view import SIDE_LOBES_DB, RadarView, level_at_1m_db
+from transperceive_ros.core.types import Echo, Evidence, Pane
+from transperceive_ros.core.visible_panes import floor_line
+
+FRESNEL_RADIUS_M = 0.07  # the patch that a plane echoes from, at 60 GHz and 2 m
+# Levels against `pane_snr_db`.
+METAL_OVER_PANE_DB = 14.0
+FAINTEST_PANE_DB = -14.0  # the weakest sheet at the beam's edge; fainter echoes come from aside
+WALL_AREA_M2 = 0.1
+RAIL_HEIGHT_M = 0.2
+LIKELY, UNLIKELY = 0.5, 0.2  # network probabilities
+
+
+def radar_panes(radar: RadarView, probability: np.ndarray | None) -> list[Pane]:
+    """The panes of the nearest plane that echoes; what lies behind that is out of reach anyway."""
+    max_range_m = radar.settings.panes.max_range_m
+    for echo in radar.direct_echoes():
+        faint = level_at_1m_db(echo) < radar.settings.echoes.pane_snr_db + FAINTEST_PANE_DB
+        if faint or not 0 < echo.range_m <= max_range_m:
+            continue
+        section, evidence = _source(echo, radar, probability)
+        if section is not None:
+            panes = _extents(section, radar, echo, probability, evidence)
+            if wide := [
+                pane for pane in panes if pane and pane.width_m >= radar.settings.panes.min_width_m
+            ]:
+                return wide
+    return []
+
+
+def _source(
+    echo: Echo, radar: RadarView, probability: np.ndarray | None
+) -> tuple[Section | None, set[Evidence]]:
+    """The see-through plane that sent this echo, if one did, and what gives its direction."""
+    accounted = radar.accounts_for(echo)
+    if accounted and not _outshines_edges(echo, radar):
+        return None, set()
+    if not accounted and _from_outside_the_image(echo, radar):
+        return None, set()
+
+    max_range_m = radar.settings.panes.max_range_m
+    reach_deg = 0.7 * radar.settings.echoes.beam_width_deg
+    guesses = _tangents(echo, radar, np.arange(-reach_deg, reach_deg, 1.5))
+    tolerance_m = radar.tolerance_m(echo.range_m)
+    # Far things are measured so loosely that some always seem to line up.
+    support = Support(radar.surfaces, radar.surfaces.solid, 1.25 * echo.range_m + 0.4)
+    for frame in support.best(guesses, slack_m=radar.settings.mount.range_tolerance_m / 2):
+        frame_range_m = frame.distance_m - frame.normal @ radar.origin
+        if abs(frame_range_m - echo.range_m) > tolerance_m + 0.03:
+            continue
+        section = Section(radar.surfaces, _tangent(echo, radar, frame.angle_rad), max_range_m)
+        if _open_at_foot(section, radar) and not (
+            accounted and _from_the_frame(echo, radar, frame_range_m)
+        ):
+            return section, {Evidence.RADAR, Evidence.FRAME}
+    if accounted:
+        return None, set()
+
+    angle_rad, evidence = radar.heading_rad, {Evidence.RADAR}
+    line = (
+        None
+        if probability is None
+        else floor_line(radar.surfaces, probability > LIKELY, max_range_m)
+    )
+    if (
+        line
+        and abs(line.distance_m - echo.range_m) < 0.2 * echo.range_m
+        and radar.gain_db(line.point(0, radar.origin[2])) > -12
+    ):
+        angle_rad, evidence = line.angle_rad, evidence | {Evidence.FLOOR_LINE}
+    section = Section(radar.surfaces, _tangent(echo, radar, angle_rad), max_range_m)
+    foot = radar.foot(section.plane.normal, section.plane.distance_m)
+    # The direction is a guess, so ask only that much of the beam's middle be see-through.
+    sees_through = section.sees_through(section.around(foot, 0.3 * echo.range_m), share=0.3)
+    return (section, evidence) if sees_through else (None, set())
+
+
+def _tangent(echo: Echo, radar: RadarView, angle_rad: float) -> Plane:
+    offset_m = radar.origin[0] * np.cos(angle_rad) + radar.origin[1] * np.sin(angle_rad)
+    return Plane(float(angle_rad), float(echo.range_m + offset_m))
+
+
+def _tangents(echo: Echo, radar: RadarView, off_axis_deg: np.ndarray) -> list[Plane]:
+    """A flat pane echoes from the foot of its perpendicular, so it touches the echo's sphere."""
+    return [_tangent(echo, radar, radar.heading_rad + angle) for angle in np.radians(off_axis_deg)]
+
+
+def _open_at_foot(section: Section, radar: RadarView) -> bool:
+    foot = radar.foot(section.plane.normal, section.plane.distance_m)
+    return section.sees_through(section.around(foot, FRESNEL_RADIUS_M), share=0.85)
+
+
+def _outshines_edges(echo: Echo, radar: RadarView) -> bool:
+    """A pane's own frame lies at almost its range, but posts and rails echo less than a plane."""
+    surfaces = radar.surfaces
+    faces = radar.reflectors_at(echo.range_m) & ~surfaces.edges
+    if surfaces.floor_z_m is not None:
+        faces &= surfaces.points[..., 2] > surfaces.floor_z_m + RAIL_HEIGHT_M
+    area_m2 = np.square(surfaces.depth_m[faces] / surfaces.camera.fx).sum()
+    return (
+        bool(area_m2 < WALL_AREA_M2) and level_at_1m_db(echo) >= radar.settings.echoes.pane_snr_db
+    )
+
+
+def _from_the_frame(echo: Echo, radar: RadarView, frame_range_m: float) -> bool:
+    """Whether the echo is nearer to the range of the jambs than to that of the opening."""
+    jambs = radar.reflectors_at(echo.range_m) & (
+        abs(radar.surfaces.points[..., 2] - radar.origin[2]) < 0.15
+    )
+    if not jambs.any():
+        return False
+    gap_m = np.percentile(radar.reflector_range_m[jambs], 25) - frame_range_m
+    return bool(echo.range_m - frame_range_m > max(0.7 * gap_m, 0.03))
+
+
+def _from_outside_the_image(echo: Echo, radar: RadarView) -> bool:
+    """The floor below and walls alongside echo faintly from a foot that the camera cannot see."""
+    surfaces = radar.surfaces
+
+    def audible(foot: np.ndarray) -> bool:
+        gain_db = max(float(radar.gain_db(foot)), SIDE_LOBES_DB)
+        loudest_db = radar.settings.echoes.pane_snr_db + METAL_OVER_PANE_DB + gain_db
+        at_range = (
+            abs(np.linalg.norm(foot - radar.origin) - echo.range_m)
+            < radar.tolerance_m(echo.range_m) + 0.04
+        )
+        return bool(
+            at_range
+            and level_at_1m_db(echo) < loudest_db
+            and not surfaces.pixels_of(foot[None])[2][0]
+        )
+
+    if surfaces.floor_z_m is not None and audible(
+        np.array([*radar.origin[:2], surfaces.floor_z_m])
+    ):
+        return True
+    support = Support(surfaces, surfaces.solid & ~surfaces.edges, radar.settings.panes.max_range_m)
+    aside_deg = np.arange(30, 110, 2.0)
+    walls = support.best(
+        _tangents(echo, radar, np.r_[-aside_deg, aside_deg]), count=2, slack_m=0.03
+    )
+    return any(audible(radar.foot(wall.normal, wall.distance_m)) for wall in walls)
+
+
+def _extents(
+    section: Section,
+    radar: RadarView,
+    echo: Echo,
+    probability: np.ndarray | None,
+    evidence: set[Evidence],
+) -> Iterator[Pane | None]:
+    """The network gives the extent if it sees the pane that echoed; else frames and the beam do."""
+    foot = radar.foot(section.plane.normal, section.plane.distance_m)
+    foot_m = float(foot @ section.plane.along)
+    strength_db = level_at_1m_db(echo) - float(radar.gain_db(foot))
+    near_foot = section.around(foot, 0.25) & section.through
+
+    if probability is not None and near_foot.any() and probability[near_foot].mean() > LIKELY:
+        glass = section.through & (probability > UNLIKELY)
+        band = abs(section.z_m - foot[2]) < 0.5
+        for bay in find_bays(
+            section, glass & band, (section.opaque | section.through) & ~glass & band
+        ):
+            if bay.holds(foot_m):
+                yield pane_in(bay, section, glass, evidence | {Evidence.NETWORK}, strength_db)
+            else:
+                yield pane_in(
+                    bay,
+                    section,
+                    glass,
+                    evidence - {Evidence.RADAR} | {Evidence.NETWORK, Evidence.NEIGHBOUR},
+                )
+        return
+
+    beam = _beam_span(section, radar, foot_m)
+    bays = bays_at_height(section, foot[2])
+    # Without a frame to place the foot, it may be in any bay; the nearest is the best guess.
+    echoing = min(bays, key=lambda bay: max(bay.start_m - foot_m, foot_m - bay.end_m), default=None)
+    for bay in bays:
+        extent = bay if bay.framed and bay is echoing else bay.clipped(beam.start_m, beam.end_m)
+        if bay is echoing:
+            yield pane_in(extent, section, section.through, evidence, strength_db)
+        else:
+            # The radar says nothing of these bays. Beside glass, the safe guess is more glass.
+            yield pane_in(
+                extent, section, section.through, evidence - {Evidence.RADAR} | {Evidence.NEIGHBOUR}
+            )
+
+
+def _beam_span(section: Section, radar: RadarView, foot_m: float) -> Bay:
+    half_rad = np.radians(radar.settings.echoes.beam_width_deg / 2)
+    bearings = (section.plane.angle_rad - radar.heading_rad + np.array([-half_rad, half_rad])).clip(
+        -1.1, 1.1
+    )
+    start_m, end_m = foot_m + (
+        section.plane.distance_m - section.plane.normal @ radar.origin
+    ) * np.tan(bearings)
+    return Bay(min(start_m, foot_m - 0.2), max(end_m, foot_m + 0.2), False)

@@ -1,0 +1,102 @@
+"""A radar frame placed beside the depth image: its beam, and what can account for its echoes."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from transperceive_ros.core import poses
+from transperceive_ros.core.echoes import detect_echoes, searched_range_m
+from transperceive_ros.core.settings import Settings
+from transperceive_ros.core.surfaces import Surfaces
+from transperceive_ros.core.types import Echo, RangeProfile
+
+HALF_POWER_DB = -6.0  # at the beam's nominal edge: 3 dB out and 3 dB back
+SIDE_LOBES_DB = -22.0
+GRAZING_DEG = 60.0  # beyond this incidence a smooth surface sends nothing back
+MIN_REFLECTOR_PX = 3
+GHOST_LOSS_DB = 6.0  # a second bounce costs at least this, from the doubled range alone
+GHOST_TOLERANCE_M = 0.08
+
+
+def echoes_of(profile: RangeProfile, settings: Settings) -> list[Echo]:
+    """Echoes at their true range."""
+    return [
+        replace(echo, range_m=echo.range_m - settings.mount.range_offset_m)
+        for echo in detect_echoes(profile, settings.echoes)
+    ]
+
+
+def level_at_1m_db(echo: Echo) -> float:
+    """How loud the echo would be from 1 m if a plane sent it."""
+    return echo.snr_db + 20 * float(np.log10(max(echo.range_m, 0.01)))
+
+
+class RadarView:
+    """Positions are in the level frame of `surfaces`."""
+
+    def __init__(
+        self,
+        profile: RangeProfile,
+        optical_from_radar: np.ndarray,
+        surfaces: Surfaces,
+        settings: Settings,
+    ) -> None:
+        self.surfaces, self.settings = surfaces, settings
+        self.pose = surfaces.level_from_optical @ optical_from_radar
+        self.origin = self.pose[:3, 3]
+        self.heading_rad = float(np.arctan2(self.pose[1, 0], self.pose[0, 0]))
+        self.echoes = echoes_of(profile, settings)
+        self.searched_m = searched_range_m(profile, settings.echoes)
+
+    def gain_db(self, points: np.ndarray) -> np.ndarray:
+        """Two-way gain towards each point: an elliptical Gaussian main lobe."""
+        x, y, z = np.moveaxis((points - self.origin) @ self.pose[:3, :3], -1, 0)
+        beam = self.settings.echoes
+        across = np.degrees(np.arctan2(y, x)) / (beam.beam_width_deg / 2)
+        upward = np.degrees(np.arctan2(z, np.hypot(x, y))) / (beam.beam_height_deg / 2)
+        return np.asarray(HALF_POWER_DB * (across**2 + upward**2))
+
+    def foot(self, normal: np.ndarray, distance_m: float) -> np.ndarray:
+        """Where the perpendicular from the radar meets a plane: the one spot that echoes."""
+        return self.origin + (distance_m - normal @ self.origin) * normal
+
+    def tolerance_m(self, range_m: float) -> float:
+        return self.settings.mount.range_tolerance_m + float(self.surfaces.noise_m(range_m))
+
+    def direct_echoes(self) -> list[Echo]:
+        """Echoes other than the ghosts of waves that bounced off the robot and went out again."""
+        return [
+            echo
+            for echo in self.echoes
+            if not any(
+                abs(first.range_m + second.range_m - echo.range_m) < GHOST_TOLERANCE_M
+                and echo.snr_db < min(first.snr_db, second.snr_db) - GHOST_LOSS_DB
+                for first, second in combinations_with_replacement(self.echoes, 2)
+            )
+        ]
+
+    def reflectors_at(self, range_m: float) -> np.ndarray:
+        """The opaque pixels that could have sent an echo from this range."""
+        return abs(self.reflector_range_m - range_m) <= self.tolerance_m(range_m)
+
+    def accounts_for(self, echo: Echo) -> bool:
+        return np.count_nonzero(self.reflectors_at(echo.range_m)) >= MIN_REFLECTOR_PX
+
+    @cached_property
+    def reflector_range_m(self) -> np.ndarray:
+        """Radial range of each edge and of each surface that faces the beam; inf elsewhere."""
+        surfaces = self.surfaces
+        offsets = surfaces.points - self.origin.astype(np.float32)
+        range_m = poses.length(offsets)
+        facing = np.einsum("...i,...i", offsets, surfaces.normals) > range_m * np.cos(
+            np.radians(GRAZING_DEG)
+        )
+        # A floor that a tilted radar looks down on does echo; one that it skims does not.
+        floor_below = surfaces.floor & (-offsets[..., 2] > range_m * np.cos(np.radians(20)))
+        echoing = (surfaces.solid & facing) | surfaces.edges | floor_below
+        echoing[echoing] = self.gain_db(surfaces.points[echoing]) > SIDE_LOBES_DB
+        return np.where(echoing, range_m, np.inf)

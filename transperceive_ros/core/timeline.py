@@ -1,0 +1,48 @@
+"""The recent past of one stream, for matching by stamp."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from typing import Generic, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+
+
+class Timeline(Generic[T]):
+    def __init__(self, capacity: int) -> None:
+        self._capacity = capacity
+        self.stamps_ns: list[int] = []
+        self._items: list[T] = []
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def add(self, stamp_ns: int, item: T) -> None:
+        """Time that steps back means a bag has looped: all that seems later is forgotten."""
+        keep = bisect_left(self.stamps_ns, stamp_ns)
+        start = max(keep + 1 - self._capacity, 0)
+        self.stamps_ns = [*self.stamps_ns[start:keep], stamp_ns]
+        self._items = [*self._items[start:keep], item]
+
+    def clear(self) -> None:
+        self.stamps_ns, self._items = [], []
+
+    def nearest(self, stamp_ns: int, within_ns: float) -> T | None:
+        closest = min(self.around(stamp_ns), key=lambda pair: abs(pair[0] - stamp_ns), default=None)
+        return closest[1] if closest and abs(closest[0] - stamp_ns) <= within_ns else None
+
+    def around(self, stamp_ns: int) -> list[tuple[int, T]]:
+        """The two items on either side of a stamp, or else the two at that end."""
+        end = min(max(bisect_left(self.stamps_ns, stamp_ns) + 1, 2), len(self))
+        start = max(end - 2, 0)
+        return list(zip(self.stamps_ns[start:end], self._items[start:end], strict=True))
+
+    @property
+    def period_ns(self) -> int:
+        return int(np.diff(self.stamps_ns[-6:]).min()) if len(self) > 1 else 0
+
+    def settled(self, stamp_ns: int) -> bool:
+        """Whether no item that is still to come can be nearer to this stamp."""
+        return bool(self) and self.stamps_ns[-1] + 0.45 * self.period_ns >= stamp_ns

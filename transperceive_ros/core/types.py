@@ -1,0 +1,129 @@
+"""What the stages hand to each other. Stamps are integer nanoseconds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from enum import Enum
+
+import numpy as np
+
+from transperceive_ros.core import poses
+from transperceive_ros.core.camera import Camera
+
+NS = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class RangeProfile:
+    """One radar frame, an entry a bin. Subsweeps follow one another and may overlap in range."""
+
+    stamp_ns: int
+    range_m: np.ndarray
+    amplitude: np.ndarray  # magnitudes averaged over sweeps; phase turns too fast on a robot
+    pulse_m: np.ndarray | None = None  # full width at half maximum, where the driver tells it
+    subsweep: np.ndarray | None = None
+    frame_id: str = "radar_link"
+
+
+@dataclass(frozen=True)
+class Echo:
+    range_m: float
+    snr_db: float
+
+    def rounded(self) -> dict[str, float]:
+        return {"range_m": round(self.range_m, 4), "snr_db": round(self.snr_db, 1)}
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A colour image and all that is known at its stamp. `optical` is the colour camera's frame."""
+
+    stamp_ns: int
+    colour: np.ndarray
+    frame_id: str = "camera_color_optical_frame"
+    camera: Camera | None = None
+    depth_m: np.ndarray | None = None  # aligned to colour; present only with `camera`
+    radar: RangeProfile | None = None
+    # Where the radar (x along its beam) was when it measured, which is not quite at `stamp_ns`.
+    optical_from_radar: np.ndarray = field(default_factory=poses.OPTICAL_FROM_BODY.copy)
+    base_from_optical: np.ndarray | None = None
+    odom_from_optical: np.ndarray | None = None
+    notes: tuple[str, ...] = ()  # what was missing or assumed
+
+
+class Evidence(str, Enum):
+    RADAR = "radar"  # it returned an echo that nothing opaque accounts for
+    NETWORK = "network"  # GlassFormer sees it
+    FRAME = "frame"  # its frame or the wall around it gives its direction
+    FLOOR_LINE = "floor_line"  # the line where its mask meets the floor gives its direction
+    NEIGHBOUR = "neighbour"  # it shares a plane with a pane that echoed
+    MEMORY = "memory"  # it was found earlier and not in this frame
+
+
+@dataclass(frozen=True)
+class Pane:
+    """An upright rectangle. Seen from the robot's side, `left` and `right` end its bottom edge."""
+
+    left: np.ndarray
+    right: np.ndarray
+    rise: np.ndarray  # from the bottom edge to the top one
+    evidence: frozenset[Evidence] = frozenset()
+    # Echo level scaled to 1 m, to tell later whether the same thing still echoes.
+    strength_db: float | None = None
+
+    @property
+    def width_m(self) -> float:
+        return float(poses.length(self.right - self.left))
+
+    @property
+    def along(self) -> np.ndarray:
+        return poses.unit(self.right - self.left)
+
+    @property
+    def normal(self) -> np.ndarray:
+        """Unit normal that points away from the side that the pane was seen from."""
+        return poses.unit(np.cross(self.rise, self.right - self.left))
+
+    @property
+    def distance_m(self) -> float:
+        """Perpendicular distance from the origin."""
+        return float(self.normal @ self.left)
+
+    @property
+    def corners(self) -> np.ndarray:
+        return np.array([self.left, self.right, self.right + self.rise, self.left + self.rise])
+
+    def moved(self, pose: np.ndarray) -> Pane:
+        left, right = poses.apply(pose, np.array([self.left, self.right]))
+        return replace(self, left=left, right=right, rise=pose[:3, :3] @ self.rise)
+
+    def between(self, start_m: float, end_m: float) -> Pane:
+        """The stretch of this plane between two distances from `left`."""
+        return replace(
+            self, left=self.left + start_m * self.along, right=self.left + end_m * self.along
+        )
+
+    def span_of(self, other: Pane) -> tuple[float, float]:
+        """Where `other` starts and ends along this pane, from `left`."""
+        ends = (other.corners[:2] - self.left) @ self.along
+        return float(ends.min()), float(ends.max())
+
+    def depth_along(self, rays: np.ndarray) -> np.ndarray:
+        """How far each ray from the origin must be scaled to meet the pane; inf if it misses."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            scale = self.distance_m / (rays @ self.normal.astype(rays.dtype))
+            hit = scale > 0
+            for edge in (self.right - self.left, self.rise):
+                share = (scale * (rays @ edge.astype(rays.dtype)) - self.left @ edge) / (
+                    edge @ edge
+                )
+                hit &= (share >= 0) & (share <= 1)
+        return np.where(hit, scale, np.inf)
+
+
+@dataclass(frozen=True)
+class Objects:
+    """MODEST's answer."""
+
+    mask: np.ndarray  # bool
+    depth_m: np.ndarray  # monocular, for every pixel

@@ -1,0 +1,123 @@
+"""Panes from the camera alone. A mask is never enough: something measured must place it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from transperceive_ros.core.bays import find_bays, pane_in
+from transperceive_ros.core.planes import Plane, Section, Support
+from transperceive_ros.core.settings import PaneSettings
+from transperceive_ros.core.surfaces import Surfaces
+from transperceive_ros.core.types import Evidence, Pane
+
+MIN_REGION_PX = 120
+MAX_REGIONS = 4
+RIM_PX = 3  # masks are this far off at their edges
+MIN_AREA_M2 = 0.4
+FRAMED_CONFIDENCE = 0.7
+UNFRAMED_CONFIDENCE = 0.85  # any mask that touches the floor has a floor line
+MIN_FLOOR_LINE_M = 1.0
+
+
+@dataclass(frozen=True)
+class Region:
+    """One connected part of the network's mask."""
+
+    pixels: np.ndarray
+    panes: list[Pane]
+    flush: bool  # depth shows it as part of the wall around it: a poster, a screen, frosted glass
+
+
+def visible_panes(
+    surfaces: Surfaces, mask: np.ndarray, probability: np.ndarray, settings: PaneSettings
+) -> Iterator[Region]:
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=4)
+    areas = stats[1:, cv2.CC_STAT_AREA]
+    for label in (
+        np.argsort(-areas)[: min(np.count_nonzero(areas >= MIN_REGION_PX), MAX_REGIONS)] + 1
+    ):
+        pixels = labels == label
+        if _flush(surfaces, pixels):
+            yield Region(pixels, [], flush=True)
+        else:
+            yield Region(pixels, _panes(surfaces, pixels, probability, settings), flush=False)
+
+
+def floor_line(surfaces: Surfaces, mask: np.ndarray, max_range_m: float) -> Plane | None:
+    """The plane that stands on the mask's lower edge, if that is a straight line on the floor."""
+    edge = np.zeros_like(mask)
+    edge[1:] = mask[:-1] & ~mask[1:]
+    support = Support(surfaces, edge & surfaces.floor, max_range_m, any_facing=True)
+    for plane in support.best(support.chords(40)):
+        held = support.holding([plane], slack_m=0.04)[0]
+        if held.mean() > 0.7 and np.ptp(support.points[held] @ plane.along) > MIN_FLOOR_LINE_M:
+            return plane
+    return None
+
+
+def _grown(pixels: np.ndarray, radius_px: int) -> np.ndarray:
+    return cv2.dilate(pixels.view(np.uint8), np.ones((2 * radius_px + 1,) * 2, np.uint8)) > 0
+
+
+def _flush(surfaces: Surfaces, pixels: np.ndarray) -> bool:
+    measured = np.isfinite(surfaces.depth_m)
+    inside, rim = pixels & measured, _grown(pixels, RIM_PX) & ~pixels & measured
+    if inside.sum() < 0.7 * pixels.sum() or not rim.any():
+        return False
+    plane = np.linalg.lstsq(surfaces.rays[inside], 1 / surfaces.depth_m[inside], rcond=None)[0]
+    on_plane = (
+        abs(surfaces.rays @ plane * surfaces.depth_m - 1)
+        < 0.03 + 3 * surfaces.settings.noise_at_1m_m * surfaces.depth_m
+    )
+    return bool(on_plane[inside].mean() > 0.8 and on_plane[rim].mean() > 0.5)
+
+
+def _panes(
+    surfaces: Surfaces, pixels: np.ndarray, probability: np.ndarray, settings: PaneSettings
+) -> list[Pane]:
+    confidence = probability[pixels].mean()
+    if confidence < FRAMED_CONFIDENCE:
+        return []
+    rim = _grown(pixels, RIM_PX) & _grown(~pixels, RIM_PX)
+    # Masks often cover the thin posts between panes, so edges inside count too.
+    support = Support(
+        surfaces, surfaces.solid & (rim | pixels & surfaces.edges), 1.5 * settings.max_range_m
+    )
+    candidates = [(plane, Evidence.FRAME) for plane in support.best(support.chords(120), count=3)]
+    if confidence >= UNFRAMED_CONFIDENCE and (
+        line := floor_line(surfaces, pixels, settings.max_range_m)
+    ):
+        candidates.append((line, Evidence.FLOOR_LINE))
+
+    for plane, placed_by in candidates:
+        section = Section(surfaces, plane, settings.max_range_m)
+        glass = pixels & section.through
+        if not 0.2 < plane.distance_m <= settings.max_range_m or glass.sum() < 0.5 * pixels.sum():
+            continue
+        if placed_by is Evidence.FRAME and not _enclosed(section, pixels):
+            continue
+        rows = (
+            section.met
+            & (section.z_m > np.percentile(section.z_m[glass], 5))
+            & (section.z_m < np.percentile(section.z_m[glass], 95))
+        )
+        bays = find_bays(section, glass & rows, (section.opaque | section.through) & ~glass & rows)
+        panes = [pane_in(bay, section, glass, {Evidence.NETWORK, placed_by}) for bay in bays]
+        return [
+            pane
+            for pane in panes
+            if pane
+            and pane.width_m >= settings.min_width_m
+            and pane.width_m * pane.rise[2] >= MIN_AREA_M2
+        ]
+    return []
+
+
+def _enclosed(section: Section, pixels: np.ndarray) -> bool:
+    """A true frame follows the mask's outline; two things that happen to line up do not."""
+    outline = _grown(pixels, 1) & ~pixels & ~section.hidden & ~section.surfaces.floor
+    return bool(outline.any() and _grown(section.opaque, RIM_PX)[outline].mean() > 0.55)
