@@ -1,0 +1,1 @@
+"""Model files and the networks that run them on ONNX Runtime."""

@@ -1,0 +1,1 @@
+"""The content of ROS messages, shared by the nodes and by bags. Imports no ROS."""

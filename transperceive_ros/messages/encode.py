@@ -1,0 +1,129 @@
+"""Messages as plain dictionaries, which a node or a bag writer turns into its own classes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from transperceive_ros.core import poses
+from transperceive_ros.core.camera import Camera
+from transperceive_ros.core.readings import Link
+from transperceive_ros.core.types import NS, RangeProfile
+
+Fields = dict[str, Any]
+OK, WARN, ERROR = 0, 1, 2  # diagnostic levels
+FLOAT32 = 7
+_ENCODINGS = {"uint8": "mono8", "uint16": "16UC1", "float32": "32FC1"}
+
+
+def time(stamp_ns: int) -> Fields:
+    return {"sec": stamp_ns // NS, "nanosec": stamp_ns % NS}
+
+
+def header(stamp_ns: int, frame_id: str) -> Fields:
+    return {"stamp": time(stamp_ns), "frame_id": frame_id}
+
+
+def xyz(vector: poses.Vector) -> Fields:
+    return dict(zip("xyzw", map(float, vector), strict=False))
+
+
+def image(head: Fields, pixels: np.ndarray) -> Fields:
+    """Booleans become a 0/255 mask."""
+    pixels = np.ascontiguousarray(pixels * np.uint8(255) if pixels.dtype == bool else pixels)
+    return {
+        "header": head,
+        "height": pixels.shape[0],
+        "width": pixels.shape[1],
+        "encoding": "rgb8" if pixels.ndim == 3 else _ENCODINGS[pixels.dtype.name],
+        "step": pixels[0].nbytes,
+        "data": pixels.reshape(-1).view(np.uint8),
+    }
+
+
+def camera_info(head: Fields, camera: Camera) -> Fields:
+    return {
+        "header": head,
+        "height": camera.height,
+        "width": camera.width,
+        "distortion_model": "plumb_bob" if len(camera.distortion) == 5 else "rational_polynomial",
+        "d": np.array(camera.distortion, float),
+        "k": camera.matrix.ravel(),
+        "r": np.eye(3).ravel(),
+        "p": np.c_[camera.matrix, np.zeros(3)].ravel(),
+    }
+
+
+def cloud(head: Fields, points: np.ndarray, **extra: np.ndarray) -> Fields:
+    """Finite (n, 3) points, and further float32 fields by name."""
+    table = np.empty((len(points), 3 + len(extra)), "<f4")
+    table[:, :3] = points
+    for column, values in enumerate(extra.values(), start=3):
+        table[:, column] = values
+    names = ["x", "y", "z", *extra]
+    return {
+        "header": head,
+        "height": 1,
+        "width": len(points),
+        "fields": [
+            {"name": name, "offset": 4 * i, "datatype": FLOAT32, "count": 1}
+            for i, name in enumerate(names)
+        ],
+        "point_step": 4 * len(names),
+        "row_step": table.nbytes,
+        "data": table.reshape(-1).view(np.uint8),
+        "is_dense": True,
+    }
+
+
+def range_profile(profile: RangeProfile) -> Fields:
+    known = {
+        "amplitude": profile.amplitude,
+        "pulse_m": profile.pulse_m,
+        "subsweep": profile.subsweep,
+    }
+    extra = {name: values for name, values in known.items() if values is not None}
+    return cloud(
+        header(profile.stamp_ns, profile.frame_id), np.outer(profile.range_m, [1, 0, 0]), **extra
+    )
+
+
+def transforms(link: Link) -> Fields:
+    pose = link.parent_from_child
+    transform = {"translation": xyz(pose[:3, 3]), "rotation": xyz(poses.quaternion(pose))}
+    return {
+        "transforms": [
+            {
+                "header": header(link.stamp_ns or 0, link.parent),
+                "child_frame_id": link.child,
+                "transform": transform,
+            }
+        ]
+    }
+
+
+def odometry(link: Link) -> Fields:
+    pose = {
+        "position": xyz(link.parent_from_child[:3, 3]),
+        "orientation": xyz(poses.quaternion(link.parent_from_child)),
+    }
+    return {
+        "header": header(link.stamp_ns or 0, link.parent),
+        "child_frame_id": link.child,
+        "pose": {"pose": pose},
+    }
+
+
+def diagnostics(
+    stamp_ns: int, name: str, level: int, message: str, values: dict[str, object]
+) -> Fields:
+    pairs = [{"key": key, "value": str(value)} for key, value in values.items()]
+    status = {
+        "level": level,
+        "name": name,
+        "message": message,
+        "hardware_id": "transperceive",
+        "values": pairs,
+    }
+    return {"header": header(stamp_ns, ""), "status": [status]}

@@ -1,0 +1,45 @@
+"""Readings as the messages that a robot's drivers would publish."""
+
+from __future__ import annotations
+
+from transperceive_ros.core.readings import Colour, Depth, Intrinsics, Odometry, Reading
+from transperceive_ros.core.settings import Settings
+from transperceive_ros.core.types import RangeProfile
+from transperceive_ros.messages import encode, outputs, topics
+
+
+def types(settings: Settings) -> dict[str, str]:
+    camera = {
+        name: topics.CAMERA[name]
+        for name in (topics.COLOUR, topics.COLOUR_INFO, topics.ALIGNED_DEPTH)
+    }
+    return (
+        topics.under(
+            settings.camera.namespace, camera | {topics.RAW_DEPTH_INFO: topics.CAMERA_INFO}
+        )
+        | topics.RADAR
+        | {"odom": topics.ODOMETRY}
+    )
+
+
+def messages(reading: Reading, now_ns: int, settings: Settings) -> outputs.Messages:
+    """Depth keeps its frame, by which receivers tell whether it still has to be registered."""
+    if isinstance(reading, Colour | Depth):
+        name = topics.COLOUR if isinstance(reading, Colour) else topics.ALIGNED_DEPTH
+        header = encode.header(reading.stamp_ns, reading.frame_id)
+        return topics.under(
+            settings.camera.namespace, {name: lambda: encode.image(header, reading.load())}
+        )
+    if isinstance(reading, Intrinsics):
+        name = topics.RAW_DEPTH_INFO if reading.of_depth else topics.COLOUR_INFO
+        return topics.under(
+            settings.camera.namespace,
+            {
+                name: lambda: encode.camera_info(
+                    encode.header(now_ns, reading.frame_id), reading.load()
+                )
+            },
+        )
+    if isinstance(reading, RangeProfile):
+        return outputs.radar(reading, settings)
+    return {"odom": lambda: encode.odometry(reading)} if isinstance(reading, Odometry) else {}

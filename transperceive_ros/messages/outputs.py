@@ -1,0 +1,162 @@
+"""What each stage publishes. A message is built on demand, so an unheard topic costs nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from transperceive_ros.core import obstacles, poses
+from transperceive_ros.core.camera import subsample
+from transperceive_ros.core.drawing import GLASS_RGB
+from transperceive_ros.core.echoes import searched_range_m
+from transperceive_ros.core.fusion import Glass
+from transperceive_ros.core.objects import label_instances
+from transperceive_ros.core.observation import GLASS
+from transperceive_ros.core.radar_view import echoes_of
+from transperceive_ros.core.result import Result
+from transperceive_ros.core.settings import Settings
+from transperceive_ros.core.types import Evidence, Frame, Objects, Pane, RangeProfile
+from transperceive_ros.messages import encode
+from transperceive_ros.messages.encode import Fields
+
+Messages = dict[str, Callable[[], Fields]]
+INFRARED = 1  # Range knows no radar, and of its two kinds this one is electromagnetic
+TRIANGLE_LIST, TEXT, DELETE_ALL = 11, 9, 3
+
+
+def everything(result: Result, settings: Settings) -> Messages:
+    frame = result.frame
+    return (
+        prior(frame, result.prior)
+        | ({} if result.probability is None else glassformer(frame, result.probability))
+        | ({} if result.objects is None else modest(frame, result.objects))
+        | panes(result, settings)
+        | depth(result, settings)
+    )
+
+
+def radar(profile: RangeProfile, settings: Settings) -> Messages:
+    def nearest() -> Fields:
+        near_m, far_m = searched_range_m(profile, settings.echoes)
+        return {
+            "header": encode.header(profile.stamp_ns, profile.frame_id),
+            "radiation_type": INFRARED,
+            "field_of_view": float(np.radians(settings.echoes.beam_width_deg)),
+            "min_range": near_m - settings.mount.range_offset_m,
+            "max_range": far_m - settings.mount.range_offset_m,
+            "range": min((echo.range_m for echo in echoes_of(profile, settings)), default=np.inf),
+        }
+
+    return {"radar/range_profile": lambda: encode.range_profile(profile), "radar/range": nearest}
+
+
+def prior(frame: Frame, pixels: np.ndarray | None) -> Messages:
+    return {} if pixels is None else {"glass/prior": lambda: encode.image(_header(frame), pixels)}
+
+
+def glassformer(frame: Frame, probability: np.ndarray) -> Messages:
+    return {
+        "glass/probability": lambda: encode.image(_header(frame), probability),
+        "glass/mask": lambda: encode.image(_header(frame), probability >= GLASS),
+    }
+
+
+def modest(frame: Frame, objects: Objects) -> Messages:
+    return {
+        "objects/mask": lambda: encode.image(_header(frame), objects.mask),
+        "objects/depth": lambda: encode.image(_header(frame), objects.depth_m),
+        "objects/instances": lambda: encode.image(_header(frame), label_instances(objects.mask)),
+    }
+
+
+def panes(result: Result, settings: Settings) -> Messages:
+    """Nothing when blind: Nav2 reads an empty cloud as clear, and a stale one as a reason to stop."""
+    frame, glass = result.frame, result.glass
+    if glass is None or result.blind:
+        return {}
+    return {
+        "glass/obstacles": lambda: encode.cloud(_header(frame), obstacles.obstacle_points(glass)),
+        "glass/free": lambda: encode.cloud(_header(frame), obstacles.free_ray_ends(glass)),
+        "glass/scan": lambda: _scan(frame, glass, settings),
+        "markers": lambda: _markers(frame, glass.optical_panes),
+    }
+
+
+def depth(result: Result, settings: Settings) -> Messages:
+    frame, camera, repair = result.frame, result.frame.camera, result.repair
+    messages: Messages = {"overlay": lambda: encode.image(_header(frame), result.overlay())}
+    if repair is None or camera is None:
+        return messages
+
+    def points() -> Fields:
+        rays, depth_m, rgb = (
+            subsample(each, settings.depth.cloud_stride)
+            for each in (camera.rays, repair.depth_m, frame.colour)
+        )
+        valid = np.isfinite(depth_m)
+        packed = (rgb[valid] @ np.array([1 << 16, 1 << 8, 1], np.uint32)).view(np.float32)
+        return encode.cloud(_header(frame), rays[valid] * depth_m[valid, None], rgb=packed)
+
+    return messages | {
+        "depth/image": lambda: encode.image(_header(frame), repair.depth_m),
+        "depth/camera_info": lambda: encode.camera_info(_header(frame), camera),
+        "depth/points": points,
+    }
+
+
+def _header(frame: Frame) -> Fields:
+    return encode.header(frame.stamp_ns, frame.frame_id)
+
+
+def _scan(frame: Frame, glass: Glass, settings: Settings) -> Fields:
+    """A scan needs a z-up frame: the robot's if the camera's mount is known, else the radar's."""
+    frame_id, scan_from_optical = settings.mount.base_frame, frame.base_from_optical
+    if scan_from_optical is None:
+        frame_id = frame.radar.frame_id if frame.radar else settings.radar.frame_id
+        scan_from_optical = poses.invert(frame.optical_from_radar)
+    bearings = obstacles.SCAN_BEARINGS_RAD
+    ranges_m = obstacles.crossing_range_m(
+        [pane.moved(scan_from_optical) for pane in glass.optical_panes], bearings
+    )
+    return {
+        "header": encode.header(frame.stamp_ns, frame_id),
+        "angle_min": float(bearings[0]),
+        "angle_max": float(bearings[-1]),
+        "angle_increment": float(bearings[1] - bearings[0]),
+        "range_max": 2 * settings.panes.memory_radius_m,
+        "ranges": np.where(np.isfinite(ranges_m), ranges_m, np.nan).astype(
+            np.float32
+        ),  # NaN is unknown
+    }
+
+
+def _markers(frame: Frame, optical_panes: list[Pane]) -> Fields:
+    markers: list[Fields] = [{"header": _header(frame), "action": DELETE_ALL}]
+    for number, pane in enumerate(optical_panes):
+        alpha = 0.2 if Evidence.MEMORY in pane.evidence else 0.45
+        sheet = {
+            "ns": "panes",
+            "type": TRIANGLE_LIST,
+            "scale": encode.xyz((1, 1, 1)),
+            "color": dict(
+                zip("rgba", (*(channel / 255 for channel in GLASS_RGB), alpha), strict=True)
+            ),
+            "points": [
+                encode.xyz(corner) for corner in pane.corners[[0, 1, 2, 0, 2, 3, 2, 1, 0, 3, 2, 0]]
+            ],
+            "pose": {"orientation": {"w": 1.0}},
+        }
+        label = {
+            "ns": "evidence",
+            "type": TEXT,
+            "scale": encode.xyz((0, 0, 0.1)),
+            "color": dict.fromkeys("rgba", 1.0),
+            "text": "+".join(sorted(each.value for each in pane.evidence)),
+            "pose": {"position": encode.xyz(pane.corners.mean(0)), "orientation": {"w": 1.0}},
+        }
+        markers += [
+            {"header": _header(frame), "id": number, "lifetime": {"sec": 2}, **each}
+            for each in (sheet, label)
+        ]
+    return {"markers": markers}

@@ -1,0 +1,45 @@
+"""The names and types of our topics."""
+
+from posixpath import join
+from typing import TypeVar
+
+T = TypeVar("T")
+
+IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+CAMERA_INFO, CLOUD = "sensor_msgs/msg/CameraInfo", "sensor_msgs/msg/PointCloud2"
+ODOMETRY, TF = "nav_msgs/msg/Odometry", "tf2_msgs/msg/TFMessage"
+
+# Under `camera.namespace`, named as in realsense-ros.
+COLOUR, COLOUR_INFO = "color/image_raw", "color/camera_info"
+ALIGNED_DEPTH, ALIGNED_DEPTH_INFO = (
+    "aligned_depth_to_color/image_raw",
+    "aligned_depth_to_color/camera_info",
+)
+RAW_DEPTH, RAW_DEPTH_INFO = "depth/image_rect_raw", "depth/camera_info"
+CAMERA = {
+    COLOUR: IMAGE,
+    COLOUR_INFO: CAMERA_INFO,
+    ALIGNED_DEPTH: IMAGE,
+    ALIGNED_DEPTH_INFO: CAMERA_INFO,
+}
+
+RADAR = {"radar/range_profile": CLOUD, "radar/range": "sensor_msgs/msg/Range"}
+PRIOR = {"glass/prior": IMAGE}
+GLASSFORMER = {"glass/mask": IMAGE, "glass/probability": IMAGE}
+MODEST = {"objects/mask": IMAGE, "objects/instances": IMAGE, "objects/depth": IMAGE}
+FUSION = {
+    "glass/obstacles": CLOUD,
+    "glass/free": CLOUD,
+    "glass/scan": "sensor_msgs/msg/LaserScan",
+    "markers": "visualization_msgs/msg/MarkerArray",
+    "depth/image": IMAGE,
+    "depth/camera_info": CAMERA_INFO,
+    "depth/points": CLOUD,
+    "overlay": IMAGE,
+}
+DIAGNOSTICS = {"/diagnostics": "diagnostic_msgs/msg/DiagnosticArray"}
+OUTPUTS = RADAR | PRIOR | GLASSFORMER | MODEST | FUSION | DIAGNOSTICS
+
+
+def under(namespace: str, by_topic: dict[str, T]) -> dict[str, T]:
+    return {join(namespace, topic): value for topic, value in by_topic.items()}

@@ -1,0 +1,1 @@
+"""Recordings in; bags and reports out."""

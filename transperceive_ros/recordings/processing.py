@@ -1,0 +1,129 @@
+"""Runs the pipeline over a recording, into a bag, a line for each frame, and a report."""
+
+from __future__ import annotations
+
+import json
+import shutil
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from transperceive_ros.core.errors import UserError
+from transperceive_ros.core.frames import frames_of
+from transperceive_ros.core.objects import label_instances
+from transperceive_ros.core.radar_view import echoes_of
+from transperceive_ros.core.readings import Link
+from transperceive_ros.core.result import Result
+from transperceive_ros.core.settings import Settings
+from transperceive_ros.core.types import NS, Frame
+from transperceive_ros.messages import encode, outputs, topics
+from transperceive_ros.pipeline import Pipeline, Stopwatch
+from transperceive_ros.recordings.bag_writer import BagWriter
+from transperceive_ros.recordings.opening import open_recording
+from transperceive_ros.recordings.report import Report
+
+RESULTS = ("bag", "frames.jsonl", "report.html")
+Progress = Callable[[Iterable[Frame], int | None], Iterable[Frame]]
+
+
+def process_recording(
+    source: Path, out: Path, settings: Settings, overwrite: bool, progress: Progress
+) -> Path:
+    """Returns the report's path. If it is interrupted, what is done so far is left readable."""
+    bag_path, lines_path, report_path = paths = [out / name for name in RESULTS]
+    if source.resolve().is_relative_to(bag_path.resolve()):
+        raise UserError(f"{source} is where the result would go: give another --out.")
+    if not overwrite and any(path.exists() for path in paths):
+        raise UserError(f"{out} already holds a result: give another --out, or add --overwrite.")
+    recording, pipeline = open_recording(source, settings), Pipeline(settings)
+    if bag_path.exists():
+        shutil.rmtree(bag_path)
+    out.mkdir(parents=True, exist_ok=True)
+
+    report = Report(source.resolve().name, recording, pipeline)
+    try:
+        with closing(BagWriter(bag_path)) as bag, lines_path.open("w", buffering=1) as lines:
+            results = _ResultBag(bag, settings)
+            for frame in progress(
+                frames_of(recording.readings(), settings), recording.colour_count
+            ):
+                stopwatch = Stopwatch()
+                result = pipeline.process(frame, stopwatch)
+                stopwatch("writing the bag", results.write, result)
+                line = summary(result, settings)
+                lines.write(json.dumps(line) + "\n")
+                report.add(result, line, stopwatch.seconds)
+    except BaseException as error:
+        recording.note(f"Processing stopped early: {str(error) or 'it was interrupted.'}")
+        raise
+    finally:
+        report_path.write_text(report.page(), "utf-8")
+    if not report.count:
+        raise UserError(f"{source} holds no colour frames: record the colour stream too.")
+    return report_path
+
+
+def summary(result: Result, settings: Settings) -> dict[str, Any]:
+    """A line of frames.jsonl."""
+    frame = result.frame
+    panes = [
+        {
+            "distance_m": round(abs(pane.distance_m), 4),
+            "normal": (pane.normal * np.copysign(1, pane.distance_m)).round(5).tolist(),
+            "corners_m": pane.corners.round(3).tolist(),
+            "evidence": sorted(each.value for each in pane.evidence),
+        }
+        for pane in (result.glass.optical_panes if result.glass else [])
+    ]
+    echoes = frame.radar and [echo.rounded() for echo in echoes_of(frame.radar, settings)]
+    return {
+        "stamp": frame.stamp_ns / NS,
+        "blind": result.blind,
+        "glass_fraction": round(float(result.glass_pixels.mean()), 5),
+        "panes": sorted(panes, key=lambda pane: pane["distance_m"]),
+        "objects": result.objects and int(label_instances(result.objects.mask).max()),
+        "echoes": echoes,
+        "notes": list(result.notes),
+    }
+
+
+class _ResultBag:
+    def __init__(self, bag: BagWriter, settings: Settings) -> None:
+        self._bag, self._settings = bag, settings
+        self._radar_ns: int | None = None
+
+    def write(self, result: Result) -> None:
+        frame, settings = result.frame, self._settings
+        messages = outputs.everything(result, settings)
+        if frame.radar is not None and frame.radar.stamp_ns != self._radar_ns:
+            messages |= outputs.radar(frame.radar, settings)
+            self._radar_ns = frame.radar.stamp_ns
+        level = encode.ERROR if result.blind else encode.WARN if result.notes else encode.OK
+        messages["/diagnostics"] = lambda: encode.diagnostics(
+            frame.stamp_ns, "transperceive run", level, " ".join(result.notes) or "OK", {}
+        )
+        for link in _links(frame, settings):
+            self._bag.write("/tf", topics.TF, frame.stamp_ns, encode.transforms(link))
+        for topic, make in messages.items():
+            self._bag.write(topic, topics.OUTPUTS[topic], frame.stamp_ns, make())
+
+
+def _links(frame: Frame, settings: Settings) -> Iterable[Link]:
+    """The poses that were used, so that RViz can show the bag by itself."""
+    radar_frame = frame.radar.frame_id if frame.radar else settings.radar.frame_id
+    if radar_frame != frame.frame_id:
+        yield Link(frame.stamp_ns, frame.frame_id, radar_frame, frame.optical_from_radar)
+    if frame.odom_from_optical is not None:
+        yield Link(
+            frame.stamp_ns, settings.mount.odom_frame, frame.frame_id, frame.odom_from_optical
+        )
+    if frame.base_from_optical is not None:
+        yield Link(
+            frame.stamp_ns,
+            frame.frame_id,
+            settings.mount.base_frame,
+            np.linalg.inv(frame.base_from_optical),
+        )

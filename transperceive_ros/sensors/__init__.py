@@ -1,0 +1,1 @@
+"""Adapters for the Acconeer and RealSense SDKs."""
