@@ -1,0 +1,1 @@
+"""The `transperceive` command, one subcommand a file."""

@@ -1,0 +1,77 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from transperceive_ros.cli.options import Assets, Network, Out, Params, progress
+
+app = Typer(
+    help="Score the networks, or run the driving benchmark.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+
+@app.command()
+def masks(
+    network: Network,
+    data: Annotated[
+        Path, Argument(help="A folder of images and masks.", exists=True, file_okay=False)
+    ],
+    negatives: Annotated[
+        Path | None,
+        Option(help="Images that show none of what is sought.", exists=True, file_okay=False),
+    ] = None,
+    radar: Annotated[bool, Option(help="Give GlassFormer the priors in radar_mask/.")] = True,
+    params: Params = None,
+) -> None:
+    """Print IoU, F1, MAE and BER, and the share of false pixels in images without glass."""
+    from transperceive_ros.core import parameter_file
+    from transperceive_ros.evaluation import datasets
+    from transperceive_ros.evaluation.masks import score_masks
+
+    examples = datasets.labelled(data) + (datasets.negatives(negatives) if negatives else [])
+    print(
+        json.dumps(
+            score_masks(network, progress(examples), radar, parameter_file.load(params)), indent=2
+        )
+    )
+
+
+@app.command()
+def driving(
+    out: Out,
+    assets: Assets,
+    approaches: Annotated[int, Option(min=0)] = 300,
+    passages: Annotated[int, Option(min=0)] = 300,
+    doors: Annotated[int, Option(min=0)] = 40,
+    first_seed: Annotated[
+        int, Option(min=0, help="Tune on seeds from 100000, and report on those from 0.")
+    ] = 0,
+    network: Annotated[bool, Option(help="Also run the methods that need GlassFormer.")] = True,
+    jobs: Annotated[int, Option(min=1)] = 2,
+    params: Params = None,
+) -> None:
+    """Drive simulated robots at glass and through open passages. Repeat the command to resume."""
+    from transperceive_ros.core import parameter_file
+    from transperceive_ros.core.errors import needs_extra
+    from transperceive_ros.evaluation.driving import CALIBRATED
+    from transperceive_ros.evaluation.driving_runs import run_trials
+
+    with needs_extra("train"):
+        from transperceive_ros.evaluation.driving_report import plot_by_angle, tables
+
+    settings = (parameter_file.load(params) if params else CALIBRATED).updated(
+        {"glassformer.enabled": network, "inference.threads": 1}
+    )
+    counts = {"approach": approaches, "passage": passages, "door": doors}
+    wanted = [
+        (scenario, first_seed + number)
+        for scenario, count in counts.items()
+        for number in range(count)
+    ]
+    trials = run_trials(wanted, assets, settings, out, jobs, progress)
+    plot_by_angle(trials, out / "by_angle.png")
+    (out / "summary.md").write_text(summary := tables(trials), "utf-8")
+    print(summary)

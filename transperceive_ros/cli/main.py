@@ -1,0 +1,49 @@
+"""The command's entry point. Each subcommand imports what it needs when it runs."""
+
+from __future__ import annotations
+
+import sys
+
+import typer
+
+from transperceive_ros.cli import (
+    calibrate,
+    demo,
+    evaluate,
+    export,
+    models,
+    predict,
+    radar,
+    run,
+    simulate,
+    train,
+)
+from transperceive_ros.core.errors import UserError
+
+app = typer.Typer(
+    help="Glass perception for robots: masks, repaired depth and obstacles. Needs no ROS.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    demo.demo,
+    run.run,
+    predict.predict,
+    radar.radar,
+    calibrate.calibrate,
+    models.models,
+    train.train,
+    export.export,
+):
+    app.command()(command)
+app.add_typer(simulate.app, name="simulate")
+app.add_typer(evaluate.app, name="eval")
+
+
+def main() -> None:
+    try:
+        app()
+    except (UserError, OSError) as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,34 @@
+"""Options and progress bars that several subcommands share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
+
+from rich.console import Console
+from rich.progress import track
+from typer import Option
+
+T = TypeVar("T")
+Network = Literal["glassformer", "modest"]
+Out = Annotated[Path, Option(help="Folder for the results.", file_okay=False)]
+Params = Annotated[
+    Path | None,
+    Option(help="A ROS parameter file, as the nodes take.", exists=True, dir_okay=False),
+]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result.")]
+Camera = Annotated[str | None, Option(help="Namespace of the camera, in a bag with several.")]
+Assets = Annotated[
+    Path,
+    Option(
+        help="Folder with hdri/ and textures/.",
+        envvar="TRANSPERCEIVE_DATA",
+        exists=True,
+        file_okay=False,
+    ),
+]
+
+
+def progress(items: Iterable[T], total: int | None = None) -> Iterable[T]:
+    return track(items, "", total, console=Console(stderr=True))

@@ -1,0 +1,33 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from transperceive_ros.cli.options import Camera, Out, Overwrite, Params, progress
+
+
+def run(
+    recording: Annotated[
+        Path, Argument(help="A ROS 1 or 2 bag, a RealSense recording, or a folder of frames.")
+    ],
+    out: Out,
+    model: Annotated[
+        Literal["all", "glassformer", "modest", "none"] | None,
+        Option(help="Networks to run.", show_default="all"),
+    ] = None,
+    params: Params = None,
+    camera: Camera = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Process a recording into a bag, frames.jsonl and a report."""
+    from transperceive_ros.core import parameter_file
+    from transperceive_ros.recordings.processing import process_recording
+
+    settings = parameter_file.load(params)
+    if model:
+        settings = settings.updated(
+            {f"{name}.enabled": model in (name, "all") for name in ("glassformer", "modest")}
+        )
+    if camera:
+        settings = settings.updated({"camera.namespace": camera})
+    print(process_recording(recording, out, settings, overwrite, progress).resolve())

@@ -1,0 +1,74 @@
+"""Mask scores as the GlassFormer paper defines them: pooled over all pixels of the set."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from transperceive_ros.core import images
+from transperceive_ros.core.observation import GLASS
+from transperceive_ros.core.settings import Settings
+from transperceive_ros.evaluation.datasets import Example
+from transperceive_ros.inference.predictors import GlassFormer, Modest
+
+
+@dataclass
+class MaskScore:
+    counts: np.ndarray = field(default_factory=lambda: np.zeros(4, np.int64))
+    absolute_error: float = 0.0
+    false_shares: list[float] = field(default_factory=list)
+    images: int = 0
+
+    def add(self, probability: np.ndarray, labels: np.ndarray) -> None:
+        """Both in 0..255. Images without glass count towards the false share alone."""
+        known = labels != images.UNLABELLED
+        probability, truth = probability[known], labels[known] == 255
+        if truth.any():
+            self.images += 1
+            self.counts += np.bincount(2 * truth + (probability >= GLASS), minlength=4)
+            self.absolute_error += float(abs(probability / 255 - truth).sum())
+        elif known.any():
+            self.false_shares.append(float((probability >= GLASS).mean()))
+
+    def summary(self) -> dict[str, float | None]:
+        rejected, false, missed, found = self.counts.tolist()
+        scores = {
+            "iou": _ratio(found, found + false + missed),
+            "f1": _ratio(2 * found, 2 * found + false + missed),
+            "mae": _ratio(self.absolute_error, self.counts.sum()),
+            "ber": _ratio(
+                missed * (rejected + false) + false * (found + missed),
+                2 * (found + missed) * (rejected + false),
+            ),
+            "false_share": _ratio(sum(self.false_shares), len(self.false_shares)),
+        }
+        return {
+            "images_with_glass": self.images,
+            "images_without": len(self.false_shares),
+            **scores,
+        }
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return round(float(part / whole), 4) if whole else None
+
+
+def score_masks(
+    network: str, examples: Iterable[Example], radar: bool, settings: Settings
+) -> dict[str, float | None]:
+    model = (
+        GlassFormer(settings.glassformer, settings.inference)
+        if network == "glassformer"
+        else Modest(settings.modest, settings.inference)
+    )
+    score = MaskScore()
+    for example in examples:
+        colour = images.read_colour(example.image)
+        if isinstance(model, GlassFormer):
+            probability = model(colour, example.prior() if radar else None)
+        else:
+            probability = model(colour, None).mask * np.uint8(255)
+        score.add(probability, example.labels((colour.shape[1], colour.shape[0])))
+    return score.summary()

@@ -1,0 +1,65 @@
+"""GlassFormer's decoder and RadarAttention, on frozen DINOv2 taps in place of MiT-B2's stages."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from transperceive_ros.networks.layers import (
+    GuidedUpsampling,
+    Taps,
+    as_planes,
+    conv_norm_relu,
+    resize,
+)
+
+
+class RadarAttention(nn.Module):
+    """The prior asks and the image answers: queries from one, keys and values from the other."""
+
+    def __init__(self, width: int, prior_width: int = 16) -> None:
+        super().__init__()
+        self.query = nn.Sequential(
+            conv_norm_relu(1, prior_width),
+            conv_norm_relu(prior_width, prior_width),
+            nn.Conv2d(prior_width, width, 1),
+        )
+        self.key_value = nn.Conv2d(width, 2 * width, 1)
+        self.gate = nn.Parameter(torch.tensor(0.1))
+
+    def forward(self, features: Tensor, prior: Tensor) -> Tensor:
+        maps = (self.query(resize(prior, features)), *self.key_value(features).chunk(2, 1))
+        query, key, value = (each.flatten(2).transpose(1, 2)[:, None].contiguous() for each in maps)
+        answer = F.scaled_dot_product_attention(query, key, value)
+        return features + self.gate * answer[:, 0].transpose(1, 2).reshape(features.shape)
+
+
+class GlassFormerHead(nn.Module):
+    """Logits of glass, at half the image's size."""
+
+    INPUT_SIZE = (308, 224)
+    INPUTS, OUTPUTS = ("features", "image", "prior"), ("logits",)
+    CLASSES = ("not glass", "pane or mirror")
+
+    def __init__(self, width: int = 64) -> None:
+        super().__init__()
+        self.taps = Taps(width, dropout=0.25)
+        self.attention = nn.ModuleList(RadarAttention(width) for _ in range(2))
+        # Attention has no notion of place, so the prior also joins pixel by pixel.
+        self.fuse = conv_norm_relu(4 * width + 1, width, 1)
+        self.context = nn.Sequential(conv_norm_relu(width, width), conv_norm_relu(width, width))
+        self.classify = nn.Conv2d(width, 1, 1)
+        self.upsample = GuidedUpsampling(4, width, 1)
+
+    def forward(self, features: Tensor, image: Tensor, prior: Tensor) -> Tensor:
+        prior = prior[:, None].float() / 255
+        stages = self.taps(features)
+        stages[2:] = [
+            attend(stage, prior) for attend, stage in zip(self.attention, stages[2:], strict=True)
+        ]
+        fused = self.fuse(torch.cat([*stages, resize(prior, features)], 1))
+        fused = fused + self.context(fused)
+        return self.upsample(self.classify(fused), fused, torch.cat([as_planes(image), prior], 1))[
+            :, 0
+        ]

@@ -1,0 +1,108 @@
+"""MODEST's reassembly, cross-task fusion and gated iterations, on frozen DINOv2 taps."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from transperceive_ros.networks.layers import (
+    GuidedUpsampling,
+    Taps,
+    as_planes,
+    conv_norm_relu,
+    resize,
+)
+
+SCALES = (2.0, 1.0, 0.5, 0.25)  # of the patch grid, from the first tap to the last
+Branches = list[Tensor]  # segmentation, depth
+
+
+class Attention(nn.Module):
+    """What one branch finds important: which channels, and where."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.mlp = nn.Sequential(
+            nn.Conv2d(width, width // 4, 1), nn.ReLU(), nn.Conv2d(width // 4, width, 1)
+        )
+        self.conv = nn.Conv2d(2, 1, 7, padding=3)
+
+    def channels(self, x: Tensor) -> Tensor:
+        # Twice the sigmoid, so that an untrained weight passes its input unchanged.
+        return 2 * torch.sigmoid(
+            self.mlp(x.mean((2, 3), keepdim=True)) + self.mlp(x.amax((2, 3), keepdim=True))
+        )
+
+    def places(self, x: Tensor) -> Tensor:
+        return 2 * torch.sigmoid(
+            self.conv(torch.cat([x.mean(1, keepdim=True), x.amax(1, keepdim=True)], 1))
+        )
+
+
+class CrossTaskFusion(nn.Module):
+    """One scale of the decoder, in which each task is weighted by the other's attention."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.units = nn.ModuleList(conv_norm_relu(width, width) for _ in range(2))
+        self.gates = nn.ModuleList(nn.Conv2d(width, width, 1) for _ in range(2))
+        self.attention = nn.ModuleList(Attention(width) for _ in range(2))
+
+    def start(self, level: Tensor) -> Branches:
+        """The part that is the same in every iteration."""
+        return [level + unit(level) for unit in self.units]
+
+    def forward(
+        self, branches: Branches, coarser: Branches | None, previous: Branches | None
+    ) -> Branches:
+        if coarser is not None:
+            branches = [x + resize(below, x) for x, below in zip(branches, coarser, strict=True)]
+        if previous is not None:
+            branches = [
+                x + torch.tanh(gate(last))
+                for x, gate, last in zip(branches, self.gates, previous, strict=True)
+            ]
+        (mask, depth), (of_mask, of_depth) = branches, self.attention
+        mask, depth = mask * of_depth.channels(depth), depth * of_mask.channels(mask)
+        return [mask * of_depth.places(depth), depth * of_mask.places(mask)]
+
+
+class ModestHead(nn.Module):
+    """Logits of transparent objects, and the log of depth over (focal length / image width)."""
+
+    INPUT_SIZE = (490, 308)
+    INPUTS, OUTPUTS = ("features", "image"), ("logits", "log_depth")
+    CLASSES = ("background", "transparent object")
+
+    def __init__(self, width: int = 32, iterations: int = 3) -> None:
+        super().__init__()
+        self.iterations = iterations
+        self.taps = Taps(2 * width, dropout=0.15)
+        # The last taps know most about transparency, so every level draws on all four.
+        self.reassemble = nn.ModuleList(conv_norm_relu(8 * width, width, 1) for _ in SCALES)
+        self.fusions = nn.ModuleList(CrossTaskFusion(width) for _ in SCALES)
+        self.norms = nn.ModuleList(nn.BatchNorm2d(width) for _ in range(2))
+        self.heads = nn.ModuleList(nn.Conv2d(width, 1, 1) for _ in range(2))
+        self.upsample = GuidedUpsampling(3, 2 * width, 2, width=16)
+
+    def forward(self, features: Tensor, image: Tensor) -> tuple[Tensor, Tensor]:
+        taps = torch.cat(self.taps(features), 1)
+        pyramid = [
+            F.interpolate(level(taps), scale_factor=scale, mode="bilinear")
+            for level, scale in zip(self.reassemble, SCALES, strict=True)
+        ]
+        starts = [fusion.start(level) for fusion, level in zip(self.fusions, pyramid, strict=True)]
+
+        states: list[Branches | None] = [None] * len(SCALES)
+        for _ in range(self.iterations):
+            branches = None
+            for scale in reversed(range(len(SCALES))):
+                branches = states[scale] = self.fusions[scale](
+                    starts[scale], branches, states[scale]
+                )
+        assert branches is not None
+        branches = [norm(x) for norm, x in zip(self.norms, branches, strict=True)]
+        coarse = torch.cat([head(x) for head, x in zip(self.heads, branches, strict=True)], 1)
+        fine = self.upsample(coarse, torch.cat(branches, 1), as_planes(image))
+        return 4 * fine[:, 0], 0.25 * fine[:, 1]  # logits range far wider than log depth

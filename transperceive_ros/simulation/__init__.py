@@ -1,0 +1,1 @@
+"""Scenes, renderers and sensor models for training and benchmarks."""

@@ -1,0 +1,196 @@
+"""A fast renderer for partitions: one ray a pixel, and one reflection.
+
+A pane is flat and thin, so it shows the scene behind it plus the scene seen by the mirrored
+camera. That needs no path tracing, and photographs on the far walls supply the realism.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from transperceive_ros.core import poses
+from transperceive_ros.core.camera import Camera
+from transperceive_ros.simulation.scene import Panel, Room, Scene
+
+MIRROR_IN_PARTITION = np.diag([-1.0, 1, 1, 1])
+Window = tuple[slice, slice]
+
+
+@dataclass(frozen=True)
+class Picture:
+    radiance: np.ndarray
+    glass: np.ndarray  # bool
+    unlabelled: np.ndarray  # real glazing in a panorama
+    true_depth_m: np.ndarray  # to the first surface, glass included
+    optical_depth_m: np.ndarray  # to what stereo would match: through panes, and into mirrors
+    stereo_failure: np.ndarray  # 0..1
+
+
+def render(scene: Scene, camera: Camera, world_from_optical: np.ndarray) -> Picture:
+    eye = _Eye(camera, world_from_optical)
+    radiance, depth_m, unlabelled = eye.opaque(
+        scene.room, [p for p in scene.panels if p.glazing is None]
+    )
+    true_depth_m, failure = depth_m.copy(), np.zeros_like(depth_m)
+    glass = np.zeros(depth_m.shape, bool)
+    reflection = None
+    for panel in scene.panels:
+        if panel.glazing is None or (met := eye.meet(panel, true_depth_m)) is None:
+            continue
+        window, hit, pane_depth_m, u, v = met
+        if reflection is None:
+            reflection = _reflection(scene, camera, world_from_optical)
+        glazing, behind = panel.glazing, radiance[window]
+        if glazing.blur_px:
+            behind = cv2.GaussianBlur(behind, (0, 0), glazing.blur_px)
+        grazing = (
+            1 - abs(eye.rays[window][..., :1]) / poses.length(eye.rays[window])[..., None]
+        ) ** 4
+        seen = behind * glazing.transmission * (1 - grazing) + reflection[0][window] * (
+            glazing.reflection + grazing
+        )
+        seen += _sample(glazing.haze, panel, u, v)
+        radiance[window][hit], true_depth_m[window][hit] = seen[hit], pane_depth_m[hit]
+        failure[window][hit] = glazing.depth_holes
+        glass[window] |= hit
+        if glazing.mirror:
+            depth_m[window][hit] = reflection[1][window][hit]
+    return Picture(radiance, glass, unlabelled & ~glass, true_depth_m, depth_m, failure)
+
+
+def _reflection(scene: Scene, camera: Camera, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    near_side = [p for p in scene.panels if p.glazing is None and p.corners[:, 0].min() < -0.1]
+    eye = _Eye(camera.resized(camera.width // 2, camera.height // 2), MIRROR_IN_PARTITION @ pose)
+    radiance, depth_m, _ = eye.opaque(scene.room, near_side, from_partition=True)
+    return cv2.resize(radiance, camera.size), cv2.resize(
+        depth_m, camera.size, interpolation=cv2.INTER_NEAREST
+    )
+
+
+class _Eye:
+    def __init__(self, camera: Camera, pose: np.ndarray) -> None:
+        self._camera, self._optical_from_world = camera, poses.invert(pose)
+        self.origin = pose[:3, 3].astype(np.float32)
+        self.rays = camera.rays @ pose[:3, :3].T.astype(np.float32)
+        self.rays[self.rays == 0] = 1e-9
+
+    def opaque(
+        self, room: Room, panels: list[Panel], from_partition: bool = False
+    ) -> tuple[np.ndarray, ...]:
+        radiance, depth_m, unlabelled = self._room(room, from_partition)
+        light = poses.unit(room.light)
+        for panel in panels:
+            if panel.texture is None or (met := self.meet(panel, depth_m)) is None:
+                continue
+            window, hit, panel_depth_m, u, v = met
+            x, y, z = (self.origin[i] + self.rays[window][..., i] * panel_depth_m for i in range(3))
+            if from_partition:
+                hit &= x < 0
+            facing = panel.normal * np.sign(panel.normal @ (self.origin - panel.corner))
+            # Light pools along walls, and fades into the corner with the floor.
+            shade = (0.7 + 0.3 * float(facing @ light)) * (
+                1 + 0.25 * np.sin(1.3 * (x + y) + 5 * light[0]) * np.sin(z + 5 * light[1])
+            )
+            shade *= 1 - 0.4 / (1 + 40 * z * z)
+            radiance[window][hit] = (_sample(panel.texture, panel, u, v) * shade[..., None])[hit]
+            depth_m[window][hit] = panel_depth_m[hit]
+            unlabelled[window] &= ~hit
+        return radiance, depth_m, unlabelled
+
+    def meet(
+        self, panel: Panel, depth_m: np.ndarray
+    ) -> tuple[Window, np.ndarray, np.ndarray, np.ndarray, np.ndarray] | None:
+        """Where the panel is nearer than `depth_m`: the pixels, their depth and place on it."""
+        window = self._window(panel)
+        if window is None:
+            return None
+        axes = np.array(
+            [
+                panel.normal,
+                panel.across / (panel.across @ panel.across),
+                panel.up / (panel.up @ panel.up),
+            ]
+        )
+        start = (axes @ (self.origin - panel.corner)).astype(np.float32)
+        steps = cv2.split(cv2.transform(self.rays[window], axes))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            met_m = np.nan_to_num(-start[0] / steps[0], posinf=-1, neginf=-1)
+        u, v = start[1] + steps[1] * met_m, start[2] + steps[2] * met_m
+        hit = (met_m > 0.02) & (met_m < depth_m[window]) & (u >= 0) & (u <= 1) & (v >= 0) & (v <= 1)
+        return (window, hit, met_m, u, v) if hit.any() else None
+
+    def _window(self, panel: Panel) -> Window | None:
+        corners = poses.apply(self._optical_from_world, panel.corners)
+        ahead = corners[:, 2] > 0.02
+        if not ahead.any():
+            return None
+        following = np.roll(corners, 1, axis=0)
+        cut = ahead != np.roll(ahead, 1)  # edges that pass behind the camera end where they do
+        share = (0.02 - corners[cut, 2:]) / (following[cut, 2:] - corners[cut, 2:])
+        outline = np.vstack(
+            [corners[ahead], corners[cut] + share * (following[cut] - corners[cut])]
+        )
+        pixels = (outline / outline[:, 2:]) @ self._camera.matrix[:2].T
+        (left, top), (right, bottom) = (
+            np.clip(edge, 0, self._camera.size).astype(int)
+            for edge in (pixels.min(0), pixels.max(0) + 2)
+        )
+        return (slice(top, bottom), slice(left, right)) if right > left and bottom > top else None
+
+    def _room(self, room: Room, near_side_only: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        bounds = np.where(self.rays > 0, room.high.astype(np.float32), room.low.astype(np.float32))
+        to_x, to_y, to_z = cv2.split((bounds - self.origin) / self.rays)
+        depth_m = np.minimum(np.minimum(to_x, to_y), to_z)
+        points = self.origin + self.rays * depth_m[..., None]
+        floor, far = points[..., 2] < 1e-3, (points[..., 0] > 0) & (not near_side_only)
+
+        def look(side: int, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            turn = poses.from_rpy((0, 0, 0), (0, 0, np.degrees(room.yaws_rad[side])))[:3, :3]
+            return room.panoramas[side].look(cv2.transform(directions, turn))
+
+        directions = points - room.centre.astype(np.float32)
+        radiance, unlabelled = look(0, directions)
+        if far.any() and room.yaws_rad[0] != room.yaws_rad[1]:
+            far_radiance, far_unlabelled = look(1, directions)
+            radiance, unlabelled = (
+                np.where(far[..., None], far_radiance, radiance),
+                np.where(far, far_unlabelled, unlabelled),
+            )
+        if room.floor is not None:
+            tiles = _tiled(room.floor, points[..., 0] / 2, points[..., 1] / 2) * np.float32(0.6)
+            radiance = np.where(floor[..., None], tiles, radiance)
+        if room.floor_gloss:
+            gleam = look(
+                0 if near_side_only else 1,
+                np.ascontiguousarray(self.rays[::4, ::4] * np.float32([1, 1, -1])),
+            )[0]
+            gleam = cv2.resize(cv2.GaussianBlur(gleam, (3, 7), 0), self._camera.size)
+            radiance += gleam * (floor * np.float32(room.floor_gloss))[..., None]
+        # Light spills through the partition, so the two sides blend.
+        radiance *= (1 + (room.far_brightness - 1) * (points[..., :1] / 2 + 0.3).clip(0, 1)).astype(
+            np.float32
+        )
+        return radiance, depth_m, unlabelled & ~floor
+
+
+def _sample(texture: np.ndarray, panel: Panel, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+    if panel.tile_m is None:
+        return _tiled(texture, u, 1 - v)
+    return _tiled(
+        texture,
+        u * float(np.linalg.norm(panel.across) / panel.tile_m),
+        v * float(np.linalg.norm(panel.up) / panel.tile_m),
+    )
+
+
+def _tiled(texture: np.ndarray, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+    height, width = texture.shape[:2]
+    return cv2.remap(
+        texture.astype(np.float32, copy=False),
+        u % 1 * (width - 1),
+        v % 1 * (height - 1),
+        cv2.INTER_LINEAR,
+    )

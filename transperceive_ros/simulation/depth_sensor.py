@@ -1,0 +1,57 @@
+"""Depth as an active stereo camera measures it, faults included."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from transperceive_ros.core.camera import Camera
+
+NATIVE_FOCAL_PX = 447.0  # a RealSense matches at 848x480, whatever size is rendered here
+SEARCH_PX = 126
+SUBPIXELS = 32
+
+
+@dataclass(frozen=True)
+class DepthSensor:
+    baseline_m: float = 0.095
+    disparity_noise_px: float = 0.12  # 0.08 is the datasheet's best case
+    scale: float = 1.0
+    reach_m: float = 9.0  # in the dark, only as far as the projector
+
+    @classmethod
+    def random(cls, rng: np.random.Generator, dark: bool) -> DepthSensor:
+        return cls(
+            0.095,
+            rng.uniform(0.08, 0.2),
+            rng.normal(1, 0.003),
+            rng.uniform(4.5, 6) if dark else rng.uniform(7, 12),
+        )
+
+    def measure(
+        self, depth_m: np.ndarray, failure: np.ndarray, camera: Camera, rng: np.random.Generator
+    ) -> np.ndarray:
+        def field(cell_px: int) -> np.ndarray:
+            coarse = rng.standard_normal(
+                (camera.height // cell_px + 2, camera.width // cell_px + 2), np.float32
+            )
+            return cv2.resize(coarse, camera.size, interpolation=cv2.INTER_CUBIC)
+
+        focal_baseline = NATIVE_FOCAL_PX * self.baseline_m
+        disparity_px = focal_baseline / depth_m
+        # The second imager sees a pixel only if nothing to its right shifts over it.
+        shifted = np.arange(camera.width) - disparity_px * (camera.fx / NATIVE_FOCAL_PX)
+        nearest = np.minimum.accumulate(shifted[:, ::-1], axis=1)[:, ::-1]
+        holes = (shifted > nearest + 0.5) | (shifted < 0) | (disparity_px > SEARCH_PX)
+        holes |= depth_m > self.reach_m * (1 + 0.1 * field(8))
+        holes |= (field(5) > 2.4) | (0.5 + 0.5 * np.tanh(0.8 * field(camera.width // 12)) < failure)
+
+        # Matching windows smear some edges into points that float between two surfaces.
+        disparity_px = np.where(field(4) > 1, cv2.blur(disparity_px, (3, 3)), disparity_px)
+        disparity_px += self.disparity_noise_px * (0.8 * field(3) + 0.6 * field(16))
+        disparity_px = np.maximum(np.rint(disparity_px * SUBPIXELS), 1) / SUBPIXELS
+        return np.where(
+            holes, np.nan, np.round(self.scale * focal_baseline / disparity_px, 3)
+        ).astype(np.float32)

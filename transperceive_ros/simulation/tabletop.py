@@ -1,0 +1,116 @@
+"""Glassware and clutter on a table, path-traced: training data for MODEST."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import cv2
+import numpy as np
+
+from transperceive_ros.core import poses
+from transperceive_ros.core.camera import Camera
+from transperceive_ros.simulation import pathtracer as pt
+from transperceive_ros.simulation.assets import Assets, random_colour
+from transperceive_ros.simulation.colour_sensor import ColourSensor
+from transperceive_ros.simulation.glassware import Vessel
+from transperceive_ros.simulation.sample import Sample
+
+SIZE = (490, 308)
+VIEWS = 4  # a scene takes about as long to compile as to render
+PATHS_ON_THINGS = 350_000  # shared among the pixels that show glassware or clutter
+
+
+def samples(rng: np.random.Generator, assets: Assets) -> Iterator[Sample]:
+    furniture, clutter, glassware = _furnish(rng, assets)
+    # A bare sun would only add sampling noise.
+    sky = np.minimum(cv2.pyrDown(assets.panorama(rng).radiance), 6) + rng.uniform(0, 0.3)
+    stage = pt.Stage([*furniture, *clutter, *glassware, pt.environment(sky, rng.uniform(0, 360))])
+    opaque, bare = pt.Stage(furniture + clutter), pt.Stage(furniture)
+    for _ in range(VIEWS):
+        camera, pose = Camera.from_fov(*SIZE, rng.uniform(52, 88)), _viewpoint(rng)
+        depth_m = stage.depth_m(camera, pose)
+        mask = (depth_m < opaque.depth_m(camera, pose)).astype(np.uint8) * 255
+        things = depth_m < bare.depth_m(camera, pose)
+        paths = int(np.clip(PATHS_ON_THINGS / (things.sum() + 1), 10, 40))
+        radiance = stage.radiance(camera, pose, things, paths)
+        colour = cv2.bilateralFilter(ColourSensor.random(rng).capture(radiance, rng), 5, 22, 2)
+        yield Sample(colour, mask, camera, depth_m=depth_m)
+
+
+def _viewpoint(rng: np.random.Generator) -> np.ndarray:
+    distance_m = np.exp(rng.uniform(np.log(0.42), np.log(1.2)))
+    angles_deg = (rng.normal(0, 4), rng.uniform(14, 70), rng.uniform(0, 360))
+    target = poses.from_rpy((*rng.normal(0, 0.06, 2), 0.05), angles_deg)
+    return target @ poses.from_rpy((-distance_m, 0, 0)) @ poses.BODY_FROM_OPTICAL
+
+
+def _furnish(rng: np.random.Generator, assets: Assets) -> tuple[list[Any], ...]:
+    def finish() -> pt.Plugin:
+        return pt.surface(pt.bitmap(assets.texture(rng), rng.uniform(1, 4)), rng.random() < 0.4)
+
+    table_m = (*rng.uniform(0.4, 0.9, 2), 0.02)
+    furniture = [
+        pt.primitive("cube", poses.from_rpy((0, 0, -0.02)), table_m, finish()),
+        pt.primitive("rectangle", poses.from_rpy((0, 0, -0.75)), (3, 3, 1), finish()),
+    ]
+    opaque: list[Any] = []
+    glassware: list[Any] = []
+    taken: list[tuple[np.ndarray, float]] = []
+    for transparent in [True] * rng.integers(2, 9) + [False] * rng.integers(1, 7):
+        vessel = Vessel.random(rng)
+        pose, reach_m = _rest(rng, vessel)
+        spot = rng.uniform(-0.3, 0.3, 2)
+        if any(np.hypot(*(spot - other)) < reach_m + margin for other, margin in taken):
+            continue
+        taken.append((spot, reach_m))
+        pose[:2, 3] += spot
+        if transparent:
+            glassware += transparent_vessel(rng, vessel, pose)
+        elif rng.random() < 0.4:
+            half_m = (reach_m, reach_m * rng.uniform(0.4, 1), rng.uniform(0.005, 0.07))
+            box = poses.from_rpy((*spot, half_m[2]), (0, 0, rng.uniform(0, 180)))
+            opaque.append(pt.primitive("cube", box, half_m, finish()))
+        else:
+            metal = {"type": "roughconductor", "material": "Al", "alpha": rng.uniform(0.05, 0.3)}
+            glaze = pt.surface(pt.rgb(random_colour(rng, rng.random())), glossy=True)
+            opaque.append(
+                pt.mesh(vessel.solid(0.003, 0.1), pose, metal if rng.random() < 0.25 else glaze)
+            )
+    return furniture, opaque, glassware
+
+
+def _rest(rng: np.random.Generator, vessel: Vessel) -> tuple[np.ndarray, float]:
+    """A pose on the table, upright, lying or upside down, and the radius that it takes up."""
+    roll_deg = rng.choice([0, 90, 180], p=[0.62, 0.28, 0.1])
+    pose = poses.from_rpy((0, 0, 0), (roll_deg, 0, rng.uniform(0, 360)))
+    vertices = poses.apply(pose, vessel.skin()[0])
+    centre = (vertices.min(0) + vertices.max(0)) / 2
+    pose[:3, 3] = -centre[0], -centre[1], 0.0005 - vertices[:, 2].min()
+    return pose, 0.85 * float(poses.length((vertices - centre)[:, :2]).max())
+
+
+def transparent_vessel(rng: np.random.Generator, vessel: Vessel, pose: np.ndarray) -> list[Any]:
+    """Thin plastic or thick glass, perhaps with water, a cap or a label."""
+    tint = pt.rgb(1 - rng.random(3) * rng.choice([0.01, 0.12], p=[0.85, 0.15]))
+    if rng.random() < 0.45:
+        film = {
+            "type": "thindielectric",
+            "int_ior": rng.uniform(1.45, 1.9),
+            "specular_transmittance": tint,
+        }
+        haze = pt.surface(pt.rgb(0.9))
+        plastic = {"type": "blendbsdf", "weight": rng.uniform(0, 0.4) ** 2, "a": film, "b": haze}
+        parts = [pt.mesh(vessel.skin(), pose, plastic)]
+    else:
+        filled = pose[2, 2] > 0.9 and rng.random() < 0.25
+        body = vessel.solid(
+            rng.uniform(0.001, 0.004), rng.uniform(0.3, 0.8) if filled else rng.uniform(0.02, 0.1)
+        )
+        parts = [pt.mesh(body, pose, {"type": "dielectric", "specular_transmittance": tint})]
+    print_colour = pt.surface(pt.rgb(random_colour(rng, rng.random())))
+    if vessel.radius_m[-1] < 0.6 * vessel.radius_m.max() and rng.random() < 0.35:
+        parts.append(pt.mesh(vessel.cap(), pose, print_colour))
+    if rng.random() < 0.06:
+        parts.append(pt.mesh(vessel.skin(0.3, 0.55, 0.0005), pose, print_colour))
+    return parts

@@ -1,0 +1,36 @@
+"""A training run's state, written so that a kill or a full disk leaves the last one whole."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from transperceive_ros.core.errors import UserError
+from transperceive_ros.networks.glassformer import GlassFormerHead
+from transperceive_ros.networks.modest import ModestHead
+
+FORMAT_VERSION = 1
+FILE = "checkpoint.pt"
+HEADS: dict[str, type[GlassFormerHead] | type[ModestHead]] = {
+    "glassformer": GlassFormerHead,
+    "modest": ModestHead,
+}
+
+
+def save(run: Path, state: dict[str, Any]) -> None:
+    partial = run / (FILE + ".partial")
+    torch.save({"format_version": FORMAT_VERSION, **state}, partial)
+    partial.replace(run / FILE)
+
+
+def load(run: Path) -> dict[str, Any]:
+    if not (run / FILE).is_file():
+        raise UserError(f"{run} has no {FILE}: give the --out folder of 'transperceive train'.")
+    state: dict[str, Any] = torch.load(run / FILE, map_location="cpu", weights_only=True)
+    if state.get("format_version") != FORMAT_VERSION:
+        raise UserError(
+            f"{run / FILE} is not a checkpoint of format version {FORMAT_VERSION}: upgrade transperceive_ros."
+        )
+    return state
