@@ -57,7 +57,7 @@ setup(
             "ros-rmw-fastrtps-cpp==8.4.3",
             *(f"ros-{name}-msgs==5.3.6" for name in ROS_MESSAGES),
         ],
-        "test": ["hypothesis", "pytest"],
+        "test": ["hypothesis", "psutil", "pytest"],
         "lint": ["build", "import-linter", "mypy", "ruff", "types-PyYAML"],
     },
     entry_points={

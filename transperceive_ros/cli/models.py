@@ -26,7 +26,8 @@ def models(
     for name, network in (("glassformer", settings.glassformer), ("modest", settings.modest)):
         card = load_model(name, network.model).card
         print(
-            f"{name:12} {network.model or 'shipped'}, {card.input_size[0]}x{card.input_size[1]}, {card.licence}. {card.data}"
+            f"{name:12} {network.model or 'shipped'}, {card.input_size[0]}x{card.input_size[1]}, "
+            f"{card.licence}. {card.data}"
         )
     print(f"{'provider':12} {choose_provider(settings.inference.device)}")
 
@@ -34,7 +35,8 @@ def models(
     weights = backbone.installed_weights(folder) if offline else backbone.fetch_weights(folder)
     if weights is None:
         raise UserError(
-            f"The backbone {backbone.REPOSITORY} is not installed: run 'transperceive models' with a network."
+            f"The backbone {backbone.REPOSITORY} is not installed: run 'transperceive models' "
+            "with a network."
         )
     backbone.read_weights(weights)
     print(f"{'backbone':12} {backbone.REPOSITORY}, checksum correct, at {weights}")

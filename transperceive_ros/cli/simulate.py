@@ -13,7 +13,7 @@ app = Typer(
 
 @app.command()
 def dataset(
-    kind: Literal["walls", "tabletop"],
+    kind: Literal["walls", "windows", "tabletop"],
     out: Out,
     assets: Assets,
     scenes: Annotated[int, Option(min=1)] = 100,

@@ -47,7 +47,8 @@ def calibrate(frames: Iterable[Frame], settings: Settings) -> Calibration:
     ]
     if len(sightings) < MIN_FRAMES:
         raise UserError(
-            f"Only {len(sightings)} frames have both depth and an echo of a wall within {MAX_WALL_M:g} m: "
+            f"Only {len(sightings)} frames have both depth and an echo of a wall within "
+            f"{MAX_WALL_M:g} m: "
             "record radar and depth while driving slowly towards a flat, opaque wall."
         )
     table = np.array([sighting for sighting, _ in sightings])
@@ -66,14 +67,15 @@ def calibrate(frames: Iterable[Frame], settings: Settings) -> Calibration:
     residual_m = float(1.48 * np.median(abs(design @ fit.x - mismatch_m)))
     if residual_m > MAX_RESIDUAL_M:
         raise UserError(
-            f"Radar and depth disagree by {100 * residual_m:.0f} cm even after fitting: use a bare wall, and check the sensors' clocks."
+            f"Radar and depth disagree by {100 * residual_m:.0f} cm even after fitting: use a "
+            "bare wall, and check the sensors' clocks."
         )
     spreads_m = (
         np.sqrt(np.diag(np.linalg.inv(fit.jac.T @ fit.jac)))
         * max(residual_m / RANGE_NOISE_M, 1) ** 0.5
     )
 
-    # Where position and offset cannot be told apart, the offset takes it all: that is exact head-on.
+    # Where position and offset cannot be told apart, the offset takes all: exact head-on.
     free = np.r_[spreads_m[:3] < DETERMINED_M, True]
     change = np.zeros(4)
     change[free] = least_squares(

@@ -1,4 +1,4 @@
-"""Echo detection: every peak that stands clear of the noise, with its range to a fraction of a bin."""
+"""Echoes: every peak that stands clear of the noise, placed to a fraction of a bin."""
 
 from __future__ import annotations
 

@@ -21,7 +21,10 @@ PICTURE_HISTORY = 48
 LOOKAHEAD_NS = NS // 2
 
 NO_ODOMETRY = "No odometry, so panes are those of the current frame and none is remembered."
-RADAR_MOUNT_ASSUMED = "The radar's mount is unknown, so it is taken to sit at the colour camera, facing along its axis."
+RADAR_MOUNT_ASSUMED = (
+    "The radar's mount is unknown, so it is taken to sit at the colour camera, facing along its "
+    "axis."
+)
 CAMERA_MOUNT_ASSUMED = (
     "The camera's mount is unknown, so it is taken to sit at the robot's origin, facing forward."
 )
@@ -84,6 +87,9 @@ class FrameBuilder:
         optical_from_radar = poses.OPTICAL_FROM_BODY
         if radar is None:
             notes.append(_absent("radar", self.radar.stamps_ns, stamp_ns))
+        elif not radar.sound:
+            radar = None
+            notes.append("A radar frame is all zero or not finite: check the radar's link.")
         else:
             mount = self.mounting.optical_from_radar(optical, radar.frame_id, stamp_ns)
             notes += [RADAR_MOUNT_ASSUMED] * (mount is None)
@@ -107,12 +113,14 @@ class FrameBuilder:
     def _camera(self, size: tuple[int, ...], stream: str) -> Camera:
         if stream not in self._intrinsics:
             raise UserError(
-                f"No intrinsics for {stream}, so depth is unused: supply its camera_info (in a folder, K.txt)."
+                f"No intrinsics for {stream}, so depth is unused: supply its camera_info (in a "
+                "folder, K.txt)."
             )
         camera, (width, height) = self._intrinsics[stream].load(), size
         if not same_shape(camera.size, (width, height)):
             raise UserError(
-                f"The {stream} image is {width}x{height} but its camera_info says {camera.width}x{camera.height}: publish one that fits."
+                f"The {stream} image is {width}x{height} but its camera_info says "
+                f"{camera.width}x{camera.height}: publish one that fits."
             )
         return camera if camera.size == size else camera.resized(width, height)
 
@@ -123,7 +131,8 @@ class FrameBuilder:
         optical_from_depth = self.mounting.tree.lookup(optical, depth.frame_id, depth.stamp_ns)
         if optical_from_depth is None:
             raise UserError(
-                f"Depth is not aligned to colour, and there is no transform from '{depth.frame_id}' to "
+                "Depth is not aligned to colour, and there is no transform from "
+                f"'{depth.frame_id}' to "
                 f"'{optical}': supply /tf_static, or run the camera with align_depth.enable:=true."
             )
         return register(
@@ -136,7 +145,10 @@ def _absent(stream: str, stamps_ns: list[int], stamp_ns: int) -> str:
         return f"No {stream} data."
     skew_s = min((each - stamp_ns for each in stamps_ns), key=abs) / NS
     side = "after" if skew_s > 0 else "before"
-    return f"The nearest {stream} data is {abs(skew_s):.2f} s {side} the colour image: it has stopped, or its clock is off."
+    return (
+        f"The nearest {stream} data is {abs(skew_s):.2f} s {side} the colour image: it has "
+        "stopped, or its clock is off."
+    )
 
 
 def frames_of(readings: Iterable[Reading], settings: Settings) -> Iterator[Frame]:

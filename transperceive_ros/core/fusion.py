@@ -12,7 +12,10 @@ from transperceive_ros.core.observation import Observation, observe
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Frame, Pane
 
-BLIND = "Blind to glass, so no obstacles are published: it takes depth, and either radar or GlassFormer with light."
+BLIND = (
+    "Blind to glass, so no obstacles are published: it takes depth, and either radar or "
+    "GlassFormer with light."
+)
 
 
 @dataclass(frozen=True)

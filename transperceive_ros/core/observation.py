@@ -47,7 +47,9 @@ def observe(frame: Frame, probability: np.ndarray | None, settings: Settings) ->
     if frame.depth_m is None or frame.camera is None:
         return None
     surfaces = analyse(frame.depth_m, frame.camera, frame.base_from_optical, settings.depth)
-    radar = frame.radar and RadarView(frame.radar, frame.optical_from_radar, surfaces, settings)
+    radar = None
+    if frame.radar is not None and frame.radar.sound:
+        radar = RadarView(frame.radar, frame.optical_from_radar, surfaces, settings)
     if probability is not None:
         probability = (
             None

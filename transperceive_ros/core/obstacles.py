@@ -77,7 +77,7 @@ def _first_unexplained_echo_m(observation: Observation) -> float:
 
 
 def crossing_range_m(panes: list[Pane], bearings_rad: np.ndarray) -> np.ndarray:
-    """Range to the first pane along each bearing in a z-up frame, whatever its height; inf for none."""
+    """Range to the first pane, high or low, along each bearing of a z-up frame; inf for none."""
     x, y = np.cos(bearings_rad), np.sin(bearings_rad)
     nearest_m = np.full(len(bearings_rad), np.inf)
     for pane in panes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from transperceive_ros.core.surfaces import Surfaces
 
 MAX_SUPPORT_POINTS = 900
 MIN_SPAN_M = 0.5  # a single post fixes no direction
+MIN_DISTANCE_M = 0.25  # nearer planes are seen edge-on, and hold whatever lies along one ray
 CELL_M = 0.15
 FRAME_DEPTH_M = 0.035  # how far a frame stands proud of its glass
 BEYOND_M = 0.12
@@ -83,7 +85,13 @@ class Support:
         # Roots favour many places with a few points over one place with many.
         scores = np.sqrt(np.maximum(counts - 1, 0)).sum(1)
         found: list[Plane] = []
-        for index in np.argsort(-scores, kind="stable")[: 6 * count]:
+        tried: list[Plane] = []
+        for index in np.argsort(-scores, kind="stable"):
+            if len(tried) == 4 * count or not scores[index]:
+                break
+            if any(_alike(planes[index], other) for other in tried):
+                continue
+            tried.append(planes[index])
             plane = self._refitted(planes[index], slack_m)
             if plane and not any(_alike(plane, other) for other in found):
                 found.append(plane)
@@ -104,7 +112,7 @@ class Support:
         return [
             Plane(float(angle + np.pi * (distance_m < 0)), float(abs(distance_m)))
             for angle, distance_m, step in zip(angles, distances_m, steps, strict=True)
-            if np.hypot(*step) >= MIN_SPAN_M
+            if np.hypot(*step) >= MIN_SPAN_M and abs(distance_m) >= MIN_DISTANCE_M
         ]
 
     def _refitted(self, plane: Plane, slack_m: float) -> Plane | None:
@@ -126,7 +134,7 @@ class Support:
 
 
 def _alike(a: Plane, b: Plane) -> bool:
-    return a.normal @ b.normal > np.cos(np.radians(6)) and abs(a.distance_m - b.distance_m) < 0.1
+    return math.cos(a.angle_rad - b.angle_rad) > 0.995 and abs(a.distance_m - b.distance_m) < 0.1
 
 
 class Section:

@@ -36,7 +36,8 @@ def rescale_aligned(depth_m: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     height, width = depth_m.shape
     if not same_shape((width, height), size):
         raise UserError(
-            f"Depth ({width}x{height}) and colour ({size[0]}x{size[1]}) differ in shape: align depth to colour."
+            f"Depth ({width}x{height}) and colour ({size[0]}x{size[1]}) differ in shape: align "
+            "depth to colour."
         )
     return (
         depth_m

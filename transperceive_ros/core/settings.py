@@ -102,7 +102,8 @@ class EchoSettings:
     )
     pane_snr_db: float = setting(
         30.0,
-        "Level that most panes exceed head-on at 1 m, and edges do not. Depends on HWAAS, profile and lens.",
+        "Level that most panes exceed head-on at 1 m, and edges do not. Depends on HWAAS, "
+        "profile and lens.",
         (10, 90),
     )
     beam_width_deg: float = setting(
@@ -232,7 +233,7 @@ class Parameter:
     def _converted(self, value: Any) -> Any:
         kind = type(self.default)
         if kind is tuple:
-            x, y, z = () if isinstance(value, str) else map(self._number, value)
+            x, y, z = map(self._number, [value] if isinstance(value, str) else value)
             return x, y, z
         if kind is float or (kind is int and self._number(value).is_integer()):
             return kind(self._number(value))

@@ -29,7 +29,7 @@ def refuted_part(pane: Pane, radar: RadarView) -> Pane | None:
         EDGE_MARGIN_M < foot_m < pane.width_m - EDGE_MARGIN_M
         and pane.left[2] < foot[2] < pane.left[2] + pane.rise[2]
     )
-    # A pane of unknown direction may have turned out of the beam, unless it is faced as it was heard.
+    # A pane of unknown direction may lie outside the beam, unless it is faced as it was heard.
     in_beam = gain_db > (-4.0 if Evidence.FRAME in pane.evidence else -0.5)
     in_range = radar.searched_m[0] + 0.1 < range_m < radar.searched_m[1] - MERGE_M
     if not (on_pane and in_beam and in_range):

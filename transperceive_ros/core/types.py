@@ -24,6 +24,11 @@ class RangeProfile:
     subsweep: np.ndarray | None = None
     frame_id: str = "radar_link"
 
+    @property
+    def sound(self) -> bool:
+        """A working radar always hears noise. Silence from a dead one must not read as clear."""
+        return bool(np.isfinite([self.range_m, self.amplitude]).all() and self.amplitude.any())
+
 
 @dataclass(frozen=True)
 class Echo:

@@ -1,4 +1,4 @@
-"""The driving benchmark: would each method have stopped the robot, and would it have let it pass?"""
+"""The driving benchmark: does each method stop the robot at glass, and let it pass elsewhere?"""
 
 from __future__ import annotations
 
@@ -132,7 +132,7 @@ def _baseline_points(frame: Frame) -> dict[str, np.ndarray]:
 
 
 def _judged(points: np.ndarray, drive: drives.Drive, time_s: float) -> tuple[bool, bool]:
-    """Whether these world points put an obstacle in the robot's lane: at the partition, and within 1 m."""
+    """Whether these world points block the robot's lane: at the partition, and within 1 m."""
     points = points[(points[:, 2] > HEIGHTS_M[0]) & (points[:, 2] < HEIGHTS_M[1])]
     for walker in drive.walkers:  # stopping for a person is neither a find nor a fault
         points = points[poses.length((points - walker.position(time_s))[:, :2]) > 0.3]

@@ -43,13 +43,15 @@ def fetch_weights(folder: str = "") -> Path:
         return path
     if folder:
         raise UserError(
-            f"{folder} has no {FILE}: run 'transperceive models --to FOLDER' on a machine with a network."
+            f"{folder} has no {FILE}: run 'transperceive models --to FOLDER' on a machine with a "
+            "network."
         )
     try:
         return Path(hf_hub_download(REPOSITORY, FILE, revision=REVISION))
     except Exception as error:  # the hub's client has its own for every way a network fails
         raise UserError(
-            f"The backbone {REPOSITORY} is not installed and could not be downloaded ({type(error).__name__}): "
+            f"The backbone {REPOSITORY} is not installed and could not be downloaded "
+            f"({type(error).__name__}): "
             "run 'transperceive models' with a network, or set inference.backbone_folder."
         ) from None
 
@@ -58,7 +60,8 @@ def read_weights(path: Path) -> dict[str, np.ndarray]:
     data = path.read_bytes()
     if hashlib.sha256(data).hexdigest() != SHA256:
         raise UserError(
-            f"{path.resolve()} is damaged or is not {REPOSITORY}: delete it and run 'transperceive models'."
+            f"{path.resolve()} is damaged or is not {REPOSITORY}: delete it and run "
+            "'transperceive models'."
         )
     return load(data)
 

@@ -63,7 +63,8 @@ def load_model(network: str, path: str = "") -> ModelFile:
         )
         if fields["format_version"] != FORMAT_VERSION:
             raise UserError(
-                f"{file} has format version {fields['format_version']}, and this release reads {FORMAT_VERSION}: upgrade transperceive_ros."
+                f"{file} has format version {fields['format_version']}, and this release reads "
+                f"{FORMAT_VERSION}: upgrade transperceive_ros."
             )
         card = Card(**fields | {key: tuple(fields[key]) for key in ("input_size", "classes")})
         if not (

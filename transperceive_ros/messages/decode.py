@@ -45,7 +45,8 @@ def pixels(message: Any) -> np.ndarray:
     """An Image's pixels, without row padding. The array may be read-only."""
     if message.encoding not in ENCODINGS:
         raise UserError(
-            f"Image encoding '{message.encoding}' is not supported: use one of {', '.join(ENCODINGS)}."
+            f"Image encoding '{message.encoding}' is not supported: use one of "
+            f"{', '.join(ENCODINGS)}."
         )
     code, channels, _ = ENCODINGS[message.encoding]
     dtype = np.dtype((">" if message.is_bigendian else "<") + code)
@@ -104,13 +105,6 @@ def range_profile(cloud: Any) -> RangeProfile:
         for field in cloud.fields
         if field.name in ("x", "amplitude", "pulse_m", "subsweep")
     }
-    if (
-        not all(np.isfinite(column).all() for column in columns.values())
-        or not (columns["amplitude"] > 0).any()
-    ):
-        raise UserError(
-            "A radar frame is corrupt (not finite, or all zero) and was dropped: check the radar's link."
-        )
     return RangeProfile(
         stamp_ns(cloud),
         columns["x"],
@@ -176,7 +170,8 @@ def _metres(message: Any, metres_per_count: float) -> np.ndarray:
     start = data.find(PNG_SIGNATURE, 0, 16)
     if start < 0:
         raise UserError(
-            f"Depth is compressed as '{message.format}', which is lossy or unknown: record it raw or as compressedDepth PNG."
+            f"Depth is compressed as '{message.format}', which is lossy or unknown: record it "
+            "raw or as compressedDepth PNG."
         )
     image = images.decode(data[start:], cv2.IMREAD_UNCHANGED, "A compressed depth image")
     if message.format.startswith("32FC1") and start == 12:

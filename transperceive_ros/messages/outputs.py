@@ -71,7 +71,7 @@ def modest(frame: Frame, objects: Objects) -> Messages:
 
 
 def panes(result: Result, settings: Settings) -> Messages:
-    """Nothing when blind: Nav2 reads an empty cloud as clear, and a stale one as a reason to stop."""
+    """Nothing when blind: Nav2 reads an empty cloud as clear, and waits on a stale one."""
     frame, glass = result.frame, result.glass
     if glass is None or result.blind:
         return {}

@@ -60,6 +60,6 @@ class GlassFormerHead(nn.Module):
         ]
         fused = self.fuse(torch.cat([*stages, resize(prior, features)], 1))
         fused = fused + self.context(fused)
-        return self.upsample(self.classify(fused), fused, torch.cat([as_planes(image), prior], 1))[
-            :, 0
-        ]
+        logits = self.upsample(self.classify(fused), fused, torch.cat([as_planes(image), prior], 1))
+        # The upsampler's four sub-pixels have weights of their own, which would show as a pattern.
+        return F.avg_pool2d(logits, 3, 1, 1, count_include_pad=False)[:, 0]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -63,7 +65,8 @@ class CrossTaskFusion(nn.Module):
                 x + torch.tanh(gate(last))
                 for x, gate, last in zip(branches, self.gates, previous, strict=True)
             ]
-        (mask, depth), (of_mask, of_depth) = branches, self.attention
+        mask, depth = branches
+        of_mask, of_depth = cast(list[Attention], self.attention)
         mask, depth = mask * of_depth.channels(depth), depth * of_mask.channels(mask)
         return [mask * of_depth.places(depth), depth * of_mask.places(mask)]
 
@@ -92,7 +95,10 @@ class ModestHead(nn.Module):
             F.interpolate(level(taps), scale_factor=scale, mode="bilinear")
             for level, scale in zip(self.reassemble, SCALES, strict=True)
         ]
-        starts = [fusion.start(level) for fusion, level in zip(self.fusions, pyramid, strict=True)]
+        starts = [
+            cast(CrossTaskFusion, fusion).start(level)
+            for fusion, level in zip(self.fusions, pyramid, strict=True)
+        ]
 
         states: list[Branches | None] = [None] * len(SCALES)
         for _ in range(self.iterations):

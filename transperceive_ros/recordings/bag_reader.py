@@ -104,6 +104,7 @@ def _opened(paths: list[Path]) -> Iterator[AnyReader]:
         raise
     except Exception as error:  # each storage format fails in its own way
         raise UserError(
-            f"{paths[0]} is not a readable bag ({' '.join(str(error).split())}): if its recording was cut off, "
+            f"{paths[0]} is not a readable bag ({' '.join(str(error).split())}): if its "
+            "recording was cut off, "
             "repair it with 'ros2 bag reindex' or 'mcap recover'."
         ) from error

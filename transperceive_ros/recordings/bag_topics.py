@@ -19,13 +19,13 @@ _TRANSPORTS = ("/compressedDepth", "/compressed")
 def choose_topics(
     types: dict[str, str], first_message: Callable[[str], Any], camera_namespace: str
 ) -> dict[str, str]:
-    """The topic for each of colour, colour_info, depth, depth_info, radar and odometry that the bag has."""
+    """Topics by role: colour, colour_info, depth, depth_info, radar and odometry, if present."""
 
     def of_type(*wanted: str) -> list[str]:
         return sorted(name for name, kind in types.items() if kind in wanted)
 
     pictures = of_type(topics.IMAGE, topics.COMPRESSED_IMAGE)
-    # An earlier run's outputs are no inputs, though other cameras also call their depth `depth/image`.
+    # Our own outputs are no inputs. Some cameras call their depth `depth/image` too.
     if any(name.endswith(("/glass/mask", "/glass/obstacles", "/overlay")) for name in types):
         pictures = [
             name for name in pictures if not name.endswith(tuple("/" + ours for ours in _OURS))
@@ -46,7 +46,8 @@ def choose_topics(
     colours = _prefer(colours, lambda name: "rect" not in name)
     if len(colours) > 1:
         raise UserError(
-            f"The bag has several cameras ({', '.join(colours)}): choose one with --camera NAMESPACE."
+            f"The bag has several cameras ({', '.join(colours)}): choose one with --camera "
+            "NAMESPACE."
         )
     chosen = {"colour": colours[0]}
 

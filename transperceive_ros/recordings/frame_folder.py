@@ -75,7 +75,8 @@ def open_folder(folder: Path, settings: Settings) -> Recording:
     )
     if not times_s:
         recording.note(
-            f"The folder has no times.txt, so its frames are taken to be {ASSUMED_RATE_HZ} a second."
+            f"The folder has no times.txt, so its frames are taken to be {ASSUMED_RATE_HZ} a "
+            "second."
         )
     return recording
 
@@ -87,7 +88,8 @@ def _pictures(folder: Path) -> tuple[list[Path], dict[str, Path]]:
     colours = [path for path in files if "depth" not in path.stem]
     if not colours:
         raise UserError(
-            f"{folder} is not a recording: it has no bag and no images, in itself or in {', '.join(COLOUR_FOLDERS)}."
+            f"{folder} is not a recording: it has no bag and no images, in itself or in "
+            f"{', '.join(COLOUR_FOLDERS)}."
         )
     depths = {path.stem: path for path in images.files_in(folder / "depth")}
     if len(colours) == 1 and len(files) == 2:
@@ -110,7 +112,8 @@ def _numbers(path: Path, line: int, words: list[str], count: int) -> np.ndarray:
         return np.asarray_chkfinite(words, float).reshape(count)
     except ValueError:
         raise UserError(
-            f"{path}, line {line}: expected {count} number(s) with decimal points, found {' '.join(words)[:80]!r}."
+            f"{path}, line {line}: expected {count} number(s) with decimal points, found "
+            f"{' '.join(words)[:80]!r}."
         ) from None
 
 

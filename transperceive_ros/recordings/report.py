@@ -104,7 +104,7 @@ def _plots(result: Result) -> dict[str, Any]:
         solid = surfaces.points[
             surfaces.solid & (surfaces.points[..., 2] < 1) & (surfaces.depth_m < 8)
         ]
-        free = (
+        free: Any = (
             []
             if result.blind
             else poses.apply(surfaces.level_from_optical, obstacles.free_ray_ends(glass))[:, :2]

@@ -46,10 +46,8 @@ def load_config(path: str) -> a121.SessionConfig:
     try:
         saved = json.loads(Path(path).expanduser().read_bytes())
         saved = saved.get("session_config", saved)
-        if "groups" in saved:
-            config = a121.SessionConfig.from_dict(saved)
-        else:
-            config = a121.SessionConfig(a121.SensorConfig.from_dict(saved))
+        saved = saved if "groups" in saved else {"groups": [{"1": saved}]}
+        config = a121.SessionConfig.from_json(json.dumps(saved))
         config.validate()
     except Exception as error:  # the SDK lets through whatever a wrong field causes
         raise UserError(
@@ -95,7 +93,8 @@ def stream(
                 yield _profile(config, metadata, results)
                 if any(result.frame_delayed for result in _each(results)):
                     yield Degraded(
-                        "The radar cannot keep its frame rate: lower the rate or the number of points."
+                        "The radar cannot keep its frame rate: lower the rate or the number of "
+                        "points."
                     )
             yield Degraded("The radar's temperature changed, so it is recalibrating.")
             client.stop_session()

@@ -55,7 +55,8 @@ def find_device(serial_number: str, devices: list[Any]) -> Any:
     ]
     if len(chosen) != 1:
         raise UserError(
-            f"Set camera.serial_number, in quotes, to one of the cameras present: {', '.join(by_serial)}."
+            "Set camera.serial_number, in quotes, to one of the cameras present: "
+            f"{', '.join(by_serial)}."
         )
     return chosen[0]
 
@@ -71,7 +72,8 @@ def stream(settings: CameraSettings) -> Generator[Shot, None, None]:
         device = find_device(settings.serial_number, list(context.query_devices()))
     except RuntimeError as error:
         raise UserError(
-            f"The RealSense cannot be opened ({error}): check its udev rules, and that no other program uses it."
+            f"The RealSense cannot be opened ({error}): check its udev rules, and that no other "
+            "program uses it."
         ) from None
     yield from stream_device(context, device, settings)
 
@@ -86,8 +88,10 @@ def stream_device(context: Any, device: Any, settings: CameraSettings) -> Iterat
         pipeline.start(config)
     except RuntimeError as error:
         raise UserError(
-            f"The RealSense cannot stream {settings.width}x{settings.height} at {settings.rate_hz} Hz ({error}): "
-            "use a USB 3 port, close other programs that use it, or change camera.width, height and rate_hz."
+            f"The RealSense cannot stream {settings.width}x{settings.height} at "
+            f"{settings.rate_hz} Hz ({error}): "
+            "use a USB 3 port, close other programs that use it, or change camera.width, height "
+            "and rate_hz."
         ) from None
     try:
         align, patience_ms = rs.align(rs.stream.color), FIRST_FRAME_MS
@@ -112,7 +116,8 @@ def read_recording(path: Path, real_time: bool = False) -> Iterator[Shot]:
         playback = pipeline.start(config).get_device().as_playback()
     except RuntimeError as error:
         raise UserError(
-            f"{path} is not a RealSense recording that this SDK reads ({error}): check the path, or upgrade pyrealsense2."
+            f"{path} is not a RealSense recording that this SDK reads ({error}): check the path, "
+            "or upgrade pyrealsense2."
         ) from None
     try:
         playback.set_real_time(real_time)
@@ -146,7 +151,7 @@ def _shot(frames: Any, align: Any) -> Shot | None:
         on_host_clock=colour.get_frame_timestamp_domain() != rs.timestamp_domain.hardware_clock,
         colour=image.copy() if conversion is None else cv2.cvtColor(image, conversion),
         depth_m=depth_m,
-        # The SDK's "inverse" Brown-Conrady model differs from plumb-bob by a few hundredths of a pixel.
+        # The SDK's "inverse" Brown-Conrady model is within 0.02 px of plumb-bob.
         camera=Camera(
             lens.width, lens.height, lens.fx, lens.fy, lens.ppx, lens.ppy, tuple(lens.coeffs)
         ),

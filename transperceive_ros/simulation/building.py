@@ -64,7 +64,7 @@ class Builder:
         top_m: float = 2.2,
         walled: bool = True,
     ) -> None:
-        """Adjoining bays between posts of that width (0: frameless), set in a wall or standing free."""
+        """Bays between posts of that width (0: frameless), in a wall or standing free."""
         rng, room = self._rng, self.scene.room
         start_m, end_m = bays[0].start_m, bays[-1].end_m
         if walled:
@@ -84,11 +84,11 @@ class Builder:
 
         if post_m:
             member((start_m, end_m), (top_m - post_m, top_m))
-            for y_m in [start_m, *(bay.end_m for bay in bays)]:
-                member((y_m - post_m / 2, y_m + post_m / 2), (sill_m, top_m))
+            for y in [start_m, *(bay.end_m for bay in bays)]:
+                member((y - post_m / 2, y + post_m / 2), (sill_m, top_m))
                 rebate_m2 = 10 ** rng.uniform(-2.3, -1.0) * (1 if metal else 0.2)
                 self.scene.scatterers.append(
-                    Scatterer(np.array([-proud_m, y_m, 1]), rebate_m2, upright=True)
+                    Scatterer(np.array([-proud_m, y, 1]), rebate_m2, upright=True)
                 )
         rail_m = rng.choice([0, post_m, rng.uniform(0.05, 0.15)])
         transom_m = rng.uniform(0.85, top_m) if post_m and rng.random() < 0.3 else None

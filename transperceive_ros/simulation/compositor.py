@@ -165,7 +165,7 @@ class _Eye:
         if room.floor_gloss:
             gleam = look(
                 0 if near_side_only else 1,
-                np.ascontiguousarray(self.rays[::4, ::4] * np.float32([1, 1, -1])),
+                np.ascontiguousarray(self.rays[::4, ::4] * np.array([1, 1, -1], np.float32)),
             )[0]
             gleam = cv2.resize(cv2.GaussianBlur(gleam, (3, 7), 0), self._camera.size)
             radiance += gleam * (floor * np.float32(room.floor_gloss))[..., None]

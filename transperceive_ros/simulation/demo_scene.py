@@ -21,7 +21,8 @@ from transperceive_ros.simulation.radar_sensor import RadarSensor
 
 SEED, FRAMES, RATE_HZ = 0, 30, 5
 CAMERA = Camera.from_fov(640, 360, 80)
-MOUNT = {"mount.radar_xyz_m": (0.0, 0.0, -0.05), "mount.range_tolerance_m": 0.03}
+RADAR_XYZ_M = (0.0, 0.0, -0.05)
+MOUNT = {"mount.radar_xyz_m": RADAR_XYZ_M, "mount.range_tolerance_m": 0.03}
 TABLE = np.array([-2.55, -0.42, 0.5])
 VESSELS = {"bottle": (0.06, -0.04), "tumbler": (-0.1, 0.12), "wine_glass": (0.14, 0.15)}
 
@@ -57,9 +58,7 @@ def write_demo(assets_folder: Path, out: Path) -> None:
         depth_m = DepthSensor(disparity_noise_px=0.08).measure(
             seen_m.astype(np.float32), failure, CAMERA, rng
         )
-        radar = RadarSensor().measure(
-            builder.scene, body @ poses.from_rpy(MOUNT["mount.radar_xyz_m"]), 0, rng
-        )  # type: ignore[arg-type]
+        radar = RadarSensor().measure(builder.scene, body @ poses.from_rpy(RADAR_XYZ_M), 0, rng)
 
         images.write(
             out / "color" / f"{name}.jpg", ColourSensor(noise=0.002).capture(radiance, rng), 85

@@ -1,4 +1,4 @@
-"""Seeded drives at 0.5 m/s: towards glass, through glass-free passages, and up to a door that opens."""
+"""Seeded drives at 0.5 m/s: towards glass, through open passages, and to a door that opens."""
 
 from __future__ import annotations
 
@@ -171,7 +171,7 @@ class Drive:
         )
 
     def slide_open(self, bay: Bay) -> None:
-        """Let the glass of this bay, and all that is on it, slide aside once the robot has stopped."""
+        """Slide this bay's glass aside, with all that is on it, once the robot has stopped."""
         scene = self.builder.scene
         self.open_s = (self.start_m - self.end_m) / SPEED_M_S + 0.5 + DOOR_SLIDE_S
         inside = [

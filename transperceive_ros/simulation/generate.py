@@ -13,7 +13,7 @@ SPLITS = ("train", "val", "test")
 
 
 def generate_scene(kind: str, assets_folder: Path, out: Path, split: str, number: int) -> None:
-    """Render one scene of `walls` or `tabletop` into `out/split`, unless it is there."""
+    """Render one scene into `out/split`, unless it is there. `kind` names a module here."""
     scenes = import_module(f"transperceive_ros.simulation.{kind}")
     names = [f"{kind}_{number:06d}_{view}" for view in range(scenes.VIEWS)]
     if (out / split / "images" / f"{names[-1]}.jpg").exists():

@@ -39,8 +39,13 @@ def samples(rng: np.random.Generator, assets: Assets) -> Iterator[Sample]:
         else (rng.uniform(1, 1.7), rng.normal(0, (3, 10, 5)))
     )
     world_from_body = aim @ poses.from_rpy((-distance_m, 0, height_m), tilt_deg)
-    scene = _scene(rng, assets, world_from_body[:3, 3])
+    yield photograph(rng, _scene(rng, assets, world_from_body[:3, 3]), world_from_body, mobile)
 
+
+def photograph(
+    rng: np.random.Generator, scene: Scene, world_from_body: np.ndarray, mobile: bool
+) -> Sample:
+    """A view with its labels, and the prior that the pipeline makes of its depth and radar."""
     camera = Camera.from_fov(
         *SIZES[rng.choice(4, p=[0.4, 0.35, 0.15, 0.1])],
         rng.uniform(65, 92) if mobile else rng.uniform(50, 85),
@@ -57,7 +62,7 @@ def samples(rng: np.random.Generator, assets: Assets) -> Iterator[Sample]:
     settings = Settings().updated({"mount.range_tolerance_m": rng.choice([0.03, 0.08])})
     prior = compute_prior(Frame(0, colour, camera=camera, depth_m=depth_m, radar=radar), settings)
     mask = (picture.glass * 255 + picture.unlabelled * UNLABELLED).astype(np.uint8)
-    yield Sample(colour, mask, camera, prior)
+    return Sample(colour, mask, camera, prior)
 
 
 def _scene(rng: np.random.Generator, assets: Assets, viewpoint: np.ndarray) -> Scene:

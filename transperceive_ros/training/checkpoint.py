@@ -31,6 +31,7 @@ def load(run: Path) -> dict[str, Any]:
     state: dict[str, Any] = torch.load(run / FILE, map_location="cpu", weights_only=True)
     if state.get("format_version") != FORMAT_VERSION:
         raise UserError(
-            f"{run / FILE} is not a checkpoint of format version {FORMAT_VERSION}: upgrade transperceive_ros."
+            f"{run / FILE} is not a checkpoint of format version {FORMAT_VERSION}: upgrade "
+            "transperceive_ros."
         )
     return state

@@ -105,7 +105,8 @@ def _resume(run: Path, identity: dict[str, Any], parts: dict[str, Any]) -> list[
     state = checkpoint.load(run)
     if any(state[key] != value for key, value in identity.items()):
         raise UserError(
-            f"{run} holds a run with other data or options ({state['recipe']}): repeat them, or give another --out."
+            f"{run} holds a run with other data or options ({state['recipe']}): repeat them, or "
+            "give another --out."
         )
     for name, part in parts.items():
         part.load_state_dict(state[name])

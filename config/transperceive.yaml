@@ -1,0 +1,129 @@
+# Every parameter, at its default. Copy this file and keep the lines that you change; then pass
+# it as params_file:=FILE to a launch file, or as --params FILE to the command.
+/**:
+  ros__parameters:
+    radar:
+      # Such as /dev/ttyUSB0. With no source given, local devices are searched.
+      serial_port: ''
+      # 0 negotiates 2 Mbaud. SparkFun's XM125 board needs 115200.
+      baudrate: 0
+      # Serial number of an XC120 USB board, or 'any'.
+      usb_device: ''
+      # Host of an exploration server.
+      ip_address: ''
+      # Port of that server.
+      tcp_port: 6110
+      # An .h5 file to play in a loop in place of a sensor.
+      recording: ''
+      # JSON saved by the Exploration Tool. Empty: the paper's configuration.
+      config_file: ''
+      # The radar's frame, x along the beam.
+      frame_id: radar_link
+
+    camera:
+      # Where the camera's topics are. In `run`, picks one of several cameras.
+      namespace: camera/camera
+      # Which RealSense to open, where there are several.
+      serial_number: ''
+      # A RealSense SDK recording to play in place of a camera.
+      recording: ''
+      # Width of colour and depth, px.
+      width: 848
+      # Height of colour and depth, px.
+      height: 480
+      # Frame rate.
+      rate_hz: 30
+      # The colour camera's optical frame.
+      frame_id: camera_color_optical_frame
+      # realsense_node puts the optical frame under this one in TF. Empty: it does not.
+      link_frame: camera_link
+
+    mount:
+      # Radar from the colour camera: forward, left, up. Unless all zero, replaces TF.
+      radar_xyz_m: [0.0, 0.0, 0.0]
+      # Its roll, pitch and yaw against the camera, likewise.
+      radar_rpy_deg: [0.0, 0.0, 0.0]
+      # Subtracted from every radar range.
+      range_offset_m: 0.0
+      # How far radar and depth may disagree on one surface. `calibrate` lowers it.
+      range_tolerance_m: 0.08
+      # Colour camera in the base frame, z above the floor. Unless all zero, replaces TF.
+      camera_xyz_m: [0.0, 0.0, 0.0]
+      # Its roll, pitch (positive looks down) and yaw, likewise.
+      camera_rpy_deg: [0.0, 0.0, 0.0]
+      # The robot's frame, z up.
+      base_frame: base_link
+      # The frame in which panes are remembered.
+      odom_frame: odom
+
+    echoes:
+      # How far above the noise an echo must stand, in deviations.
+      threshold_sigma: 7.0
+      # Pulse width (FWHM) for drivers that do not publish it; 0.19 is profile 4.
+      pulse_m: 0.19
+      # Level that most panes exceed head-on at 1 m, and edges do not. Depends on HWAAS, profile and lens.
+      pane_snr_db: 30.0
+      # Horizontal half-power width of the beam. A lens narrows it.
+      beam_width_deg: 65.0
+      # Vertical half-power width of the beam.
+      beam_height_deg: 53.0
+
+    depth:
+      # Scale of 16-bit depth images.
+      metres_per_count: 0.001
+      # Stereo baseline: 0.095 on a D455, 0.05 on a D435.
+      baseline_m: 0.095
+      # Nearer than this, everything is a hole.
+      min_range_m: 0.35
+      # Farther than this, everything may be a hole.
+      max_range_m: 6.0
+      # depth/points has every nth row and column.
+      cloud_stride: 2
+      # Standard deviation of depth at 1 m. It grows with the square of depth.
+      noise_at_1m_m: 0.004
+
+    timing:
+      # Largest gap between the stamps of colour and its depth.
+      depth_skew_s: 0.05
+      # Largest gap between the stamps of colour and its radar frame.
+      radar_skew_s: 0.15
+      # An input that is silent for this long is missing.
+      timeout_s: 1.5
+
+    prior:
+      # 'paper' is the prior that the GlassFormer paper's checkpoints expect.
+      method: physical
+
+    panes:
+      # Panes are sought up to this distance.
+      max_range_m: 5.0
+      # Narrower openings are not reported as panes.
+      min_width_m: 0.3
+      # Panes farther from the robot are forgotten.
+      memory_radius_m: 10.0
+      # Panes unseen for this long are forgotten, unless within 1.5 m.
+      memory_s: 300.0
+
+    objects:
+      # Objects are given depth only this near; MODEST knows tabletops.
+      max_range_m: 1.5
+
+    glassformer:
+      # Whether this network runs.
+      enabled: true
+      # An exported .onnx model. Empty: the shipped one.
+      model: ''
+
+    modest:
+      # Whether this network runs.
+      enabled: true
+      # An exported .onnx model. Empty: the shipped one.
+      model: ''
+
+    inference:
+      # 'auto' prefers CUDA; 'cuda' never falls back.
+      device: auto
+      # CPU threads for each network.
+      threads: 2
+      # Holds DINOv2-small's model.safetensors. Empty: download it once.
+      backbone_folder: ''

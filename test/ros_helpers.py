@@ -1,0 +1,113 @@
+"""Starts the nodes as processes, and watches their topics over DDS."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections import defaultdict
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import QoSProfile
+
+from transperceive_ros.messages import decode, topics
+from transperceive_ros.nodes.conversion import build, message_class
+
+PATIENCE_S = 90
+
+
+class Ros:
+    def __init__(self, folder):
+        self._folder, self._context = folder, rclpy.Context()
+        rclpy.init(context=self._context)
+        self.node = rclpy.create_node("test", context=self._context)
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self.node)
+        self.processes, self._publishers, self.heard = {}, {}, defaultdict(list)
+        self.listen("/diagnostics")
+
+    def start(self, name, *arguments, **parameters):
+        """A parameter's dots are written as two underscores."""
+        for key, value in parameters.items():
+            arguments += ("-p", f"{key.replace('__', '.')}:={value}")
+        program = f"from transperceive_ros.nodes import entry; entry.{name}()"
+        self.spawn(name, [sys.executable, "-c", program, "--ros-args", *map(str, arguments)])
+
+    def spawn(self, name, command):
+        with (self._folder / f"{name}.log").open("w") as log:
+            self.processes[name] = subprocess.Popen(
+                command, stdout=log, stderr=log, cwd=self._folder, start_new_session=True
+            )
+
+    def log(self, name):
+        return (self._folder / f"{name}.log").read_text()
+
+    def listen(self, *names, namespace=""):
+        for name in names:
+            kind = (topics.OUTPUTS | topics.under("camera/camera", topics.CAMERA))[name]
+            self.node.create_subscription(
+                message_class(kind), namespace + name, self.heard[name].append, 100
+            )
+
+    def advertise(self, types, qos=None):
+        for topic, kind in types.items():
+            self._publishers[topic] = (
+                kind,
+                self.node.create_publisher(message_class(kind), topic, qos or QoSProfile(depth=10)),
+            )
+
+    def publish(self, messages):
+        for topic, make in messages.items():
+            kind, publisher = self._publishers[topic]
+            publisher.publish(build(kind, make()))
+
+    def wait(self, condition, meanwhile=lambda: None):
+        deadline_s = time.monotonic() + PATIENCE_S
+        while not (answer := condition()):
+            assert time.monotonic() < deadline_s, "".join(map(self.log, self.processes))
+            meanwhile()
+            self.pause(0.1)
+        return answer
+
+    def pause(self, seconds):
+        until_s = time.monotonic() + seconds
+        while time.monotonic() < until_s:
+            self._executor.spin_once(timeout_sec=0.02)
+
+    def status(self, name):
+        """The node's latest level and message."""
+        statuses = [
+            each
+            for array in self.heard["/diagnostics"]
+            for each in array.status
+            if each.name.endswith(name)
+        ]
+        return (statuses[-1].level[0], statuses[-1].message) if statuses else (None, "")
+
+    def call(self, service_class, name, request):
+        client = self.node.create_client(service_class, name)
+        self.wait(client.service_is_ready)
+        future = client.call_async(request)
+        self.wait(future.done)
+        return future.result()
+
+    def by_stamp(self, topic):
+        return {decode.stamp_ns(message): message for message in self.heard[topic]}
+
+    def interrupt(self):
+        """Ctrl-C, which a terminal sends to the whole group. Returns the exit codes."""
+        for process in self.processes.values():
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGINT)
+        return {name: process.wait(30) for name, process in self.processes.items()}
+
+    def close(self):
+        try:
+            self.interrupt()
+        finally:
+            for process in self.processes.values():
+                if process.poll() is None:
+                    os.killpg(process.pid, signal.SIGKILL)
+            self.node.destroy_node()
+            rclpy.shutdown(context=self._context)

@@ -1,0 +1,139 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scenes import CAMERA, HEIGHT_M, depth_of, doorway, frame, network_sees, pose, profile, wall
+
+from transperceive_ros.core import obstacles, poses
+from transperceive_ros.core.fusion import GlassLocator
+from transperceive_ros.core.result import complete
+from transperceive_ros.core.settings import Settings
+from transperceive_ros.core.types import Objects
+from transperceive_ros.messages import outputs
+
+SETTINGS = Settings()
+DOOR = [*doorway(2, 0.7), wall(5)]
+NAV2_TOPICS = {"glass/obstacles", "glass/free", "glass/scan"}
+
+
+def result_of(made, probability=None, objects=None):
+    return complete(
+        made, None, probability, objects, GlassLocator(SETTINGS).update(made, probability), SETTINGS
+    )
+
+
+def test_pane_pixels_lie_on_their_plane_and_all_others_are_as_measured():
+    at = pose(yaw_deg=10)
+    made = frame(DOOR, [(2, 30)], at)
+    made.depth_m[50:60, 170:190] = np.nan
+    repair = result_of(made).repair
+    assert repair.glass[50:60, 170:190].all()
+    np.testing.assert_allclose(
+        repair.depth_m[repair.glass], depth_of([wall(2)], at)[repair.glass], atol=0.02
+    )
+    np.testing.assert_array_equal(repair.depth_m[~repair.glass], made.depth_m[~repair.glass])
+    truth = network_sees(wall(2, (-0.7, 0.7)), DOOR, at) > 0
+    assert (repair.glass & truth).sum() / (repair.glass | truth).sum() > 0.93
+
+
+def test_glass_of_unknown_depth_is_nan_but_a_poster_keeps_its_depth():
+    probability = network_sees(wall(2, (-0.6, 0.6), (0.8, 1.4)), [wall(5)])
+    scattered = [wall(4, (0, 9)), wall(6)]
+    assert np.isnan(
+        result_of(frame(scattered, None), probability).repair.depth_m[probability > 0]
+    ).all()
+    poster = frame([wall(2)], None)
+    np.testing.assert_array_equal(result_of(poster, probability).repair.depth_m, poster.depth_m)
+
+
+class TestObjects:
+    @staticmethod
+    def repaired(background_m, measured_around=True):
+        mask = np.zeros((CAMERA.height, CAMERA.width), bool)
+        mask[70:110, 150:170] = True
+        measured = np.full(mask.shape, background_m if measured_around else np.nan, np.float32)
+        predicted = np.where(mask, 0.9, 1.0).astype(np.float32) * background_m * 1.3
+        made = replace(frame([], None), depth_m=measured)
+        return mask, measured, result_of(made, objects=Objects(mask, predicted)).repair.depth_m
+
+    def test_a_prediction_is_scaled_to_the_table_which_stays_as_measured(self):
+        mask, measured, depth_m = self.repaired(0.6)
+        assert depth_m[mask] == pytest.approx(0.54, abs=1e-3)
+        np.testing.assert_array_equal(depth_m[~mask], measured[~mask])
+
+    def test_with_no_depth_around_it_an_object_is_unknown(self):
+        assert np.isnan(self.repaired(0.6, measured_around=False)[2]).all()
+
+    def test_far_from_any_table_it_makes_no_phantom_obstacle(self):
+        _, measured, depth_m = self.repaired(3.0)
+        np.testing.assert_array_equal(depth_m, measured)
+
+
+def test_obstacles_reach_into_the_collision_monitors_band_without_gaps():
+    points = poses.apply(pose(), obstacles.obstacle_points(result_of(frame(DOOR, [(2, 30)])).glass))
+    low = points[(points[:, 2] > 0.05) & (points[:, 2] < 0.5)]
+    assert np.diff(np.unique(low[:, 1].round(3))).max() < 0.05
+    assert np.ptp(low[:, 1]) > 1.3
+
+
+def test_the_scan_has_the_pane_on_its_side_and_is_unknown_elsewhere():
+    base_from_optical = poses.from_rpy((0.2, 0, HEIGHT_M)) @ poses.BODY_FROM_OPTICAL
+    made = replace(frame(DOOR, [(2, 30)], pose(yaw_deg=-15)), base_from_optical=base_from_optical)
+    scan = outputs.panes(result_of(made), SETTINGS)["glass/scan"]()
+    nearest = np.nanargmin(scan["ranges"])
+    assert scan["header"]["frame_id"] == "base_link"
+    assert scan["ranges"][nearest] == pytest.approx(2 + 0.2 * np.cos(np.radians(15)), abs=0.03)
+    assert np.degrees(scan["angle_min"] + nearest * scan["angle_increment"]) == pytest.approx(
+        15, abs=2
+    )
+    assert np.isnan(scan["ranges"]).mean() > 0.85
+
+
+def test_seeing_nothing_gives_an_empty_cloud_with_its_fields():
+    cloud = outputs.panes(result_of(frame([wall(3)], [(3, 25)])), SETTINGS)["glass/obstacles"]()
+    assert (cloud["width"], [field["name"] for field in cloud["fields"]]) == (0, ["x", "y", "z"])
+
+
+NO_GLASS = np.zeros((CAMERA.height, CAMERA.width), np.uint8)
+BLIND = {
+    "no radar, no network": (frame(DOOR, None), None),
+    "no radar, dark": (frame(DOOR, None, grey=4), NO_GLASS),
+    "no radar, depth all holes": (
+        replace(frame(DOOR, None), depth_m=NO_GLASS * np.float32(np.nan)),
+        NO_GLASS,
+    ),
+    "no depth": (replace(frame(DOOR, []), depth_m=None), NO_GLASS),
+    "radar hears only zeros": (
+        replace(frame(DOOR, []), radar=replace(profile(), amplitude=np.zeros(200))),
+        None,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", BLIND)
+def test_blind_never_reads_as_clear(name):
+    result = result_of(*BLIND[name])
+    assert result.blind
+    assert not NAV2_TOPICS & outputs.everything(result, SETTINGS).keys()
+
+
+def test_no_ray_is_called_free_where_the_network_sees_glass_or_no_sensor_looks():
+    probability = network_sees(wall(2, (0.3, 1.2), (0.8, 1.4)), [wall(5)])
+    ends = poses.apply(
+        pose(),
+        obstacles.free_ray_ends(
+            result_of(frame([wall(4, (1.4, 9)), wall(6)], None), probability).glass
+        ),
+    )
+    crossings_m = 2 * ends[:, 1] / ends[:, 0]
+    assert len(ends) > 50
+    assert not ((crossings_m > 0.3) & (crossings_m < 1.2)).any()
+    ends = obstacles.free_ray_ends(result_of(frame([wall(5)], [])).glass)
+    assert 10 < np.degrees(abs(np.arctan2(ends[:, 0], ends[:, 2]))).max() < 18
+
+
+def test_range_follows_rep_117():
+    assert outputs.radar(profile(), SETTINGS)["radar/range"]()["range"] == np.inf
+    assert outputs.radar(profile((3, 40), (1, 25)), SETTINGS)["radar/range"]()[
+        "range"
+    ] == pytest.approx(1, abs=0.01)

@@ -1,0 +1,185 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scenes import (
+    CAMERA,
+    HEIGHT_M,
+    depth_of,
+    doorway,
+    frame,
+    frame_posts,
+    network_sees,
+    pose,
+    profile,
+    wall,
+)
+
+from transperceive_ros.core import poses
+from transperceive_ros.core.fusion import GlassLocator
+from transperceive_ros.core.prior import compute_prior
+from transperceive_ros.core.settings import Settings
+from transperceive_ros.core.surfaces import analyse
+from transperceive_ros.core.types import Evidence
+
+BACK = wall(5)
+
+
+def panes(made, probability=None, **settings):
+    return GlassLocator(Settings().updated(settings)).update(made, probability).optical_panes
+
+
+def bearing_deg(pane):
+    return np.degrees(np.arctan2(pane.normal[0], pane.normal[2]))
+
+
+def test_a_pane_before_a_stronger_wall_is_found_where_the_papers_prior_misses_it():
+    made = frame([wall(3)], [(1.5, 28), (3.0, 38)])
+    (pane,) = panes(made)
+    assert (pane.distance_m, bearing_deg(pane)) == pytest.approx((1.5, 0), abs=0.02)
+    assert pane.evidence == {Evidence.RADAR}
+    assert compute_prior(made, Settings())[60, 160] == 255
+    assert not compute_prior(made, Settings())[175].any(), "the floor before the pane is not glass"
+    assert not compute_prior(made, Settings().updated({"prior.method": "paper"})).any()
+
+
+CORRIDOR = [((-5, y), (9, y), (0, 3)) for y in (-0.8, 1.0)]
+GLASS_FREE = {
+    "pole": ([*frame_posts(1.5, 0.1), BACK], [(1.5, 35), (5, 20)]),
+    "two poles": ([*frame_posts(1.5, -0.5, 0.5), BACK], [(1.57, 30), (5, 20)]),
+    "open doorway": ([*doorway(2), BACK], [(2.06, 30), (5, 20)]),
+    "opaque wall": ([wall(2)], [(2, 35)]),
+    "opaque wall, radar off by 6 cm": ([wall(2)], [(1.94, 35)]),
+    "noise": ([BACK], []),
+    "ghost of a pole": ([*frame_posts(1.2, 0.2), BACK], [(1.2, 40), (2.42, 26)]),
+    "side walls and floor": (CORRIDOR, [(0.6, 22), (1.0, 20)]),
+}
+
+
+@pytest.mark.parametrize("name", GLASS_FREE)
+def test_no_pane_without_glass(name):
+    made = frame(*GLASS_FREE[name])
+    assert panes(made) == []
+    assert not compute_prior(made, Settings()).any()
+
+
+def test_the_papers_prior_is_its_square_window_beyond_the_strongest_bin():
+    made = frame([*frame_posts(1.5, 0), wall(4)], [(1.5, 35)])
+    made.depth_m[130:] = 1.0
+    prior = compute_prior(made, Settings().updated({"prior.method": "paper"})) > 0
+    half_px = int(np.radians(40) * CAMERA.fx) // 2
+    expected = np.zeros_like(prior)
+    expected[89 - half_px : 130, 159 - half_px : 159 + half_px] = True
+    np.testing.assert_array_equal(prior, expected & (made.depth_m > 1.6))
+
+
+def test_the_floor_accounts_for_no_echo_though_it_spans_every_range():
+    assert panes(frame([], [(2.0, 30)], pose(pitch_deg=12)))[0].distance_m == pytest.approx(
+        2, abs=0.03
+    )
+
+
+@pytest.mark.parametrize("yaw_deg", [0, 12, -17])
+def test_a_frame_gives_the_direction_and_the_extent(yaw_deg):
+    found = panes(frame([*frame_posts(2, -0.9, 0.9), BACK], [(2.0, 27)], pose(yaw_deg=yaw_deg)))
+    (pane,) = (pane for pane in found if Evidence.RADAR in pane.evidence)
+    assert Evidence.FRAME in pane.evidence
+    assert pane.distance_m == pytest.approx(2, abs=0.02)
+    assert bearing_deg(pane) == pytest.approx(yaw_deg, abs=2)
+    if yaw_deg == 0:
+        assert pane.width_m == pytest.approx(1.75, abs=0.15)
+
+
+def test_a_loud_echo_tells_a_narrow_glazed_bay_from_an_empty_one():
+    posts = [*frame_posts(2.5, -0.45, 0.45), BACK]
+    assert panes(frame(posts, [(2.5, 30)]))
+    assert not panes(frame(posts, [(2.53, 14)]))
+
+
+def test_a_mirrors_phantom_room_is_a_pane():
+    phantom = [*doorway(1.5, 0.9), wall(3.0, (-0.2, 0.2), (0, 0.8)), wall(6)]
+    (pane,) = panes(frame(phantom, [(1.5, 40), (3.0, 28)]))
+    assert pane.distance_m == pytest.approx(1.5, abs=0.02)
+
+
+def test_the_radars_mount_and_offset_are_used():
+    made = replace(
+        frame([wall(2)], [(1.75, 35)]),
+        optical_from_radar=poses.OPTICAL_FROM_BODY @ poses.from_rpy((0.3, 0, 0)),
+    )
+    assert not panes(made, **{"mount.range_offset_m": 0.05, "mount.range_tolerance_m": 0.02})
+    assert panes(replace(made, optical_from_radar=poses.OPTICAL_FROM_BODY))
+
+
+def test_a_lens_narrows_the_pane_and_what_can_account_for_an_echo():
+    lens = {"echoes.beam_width_deg": 15}
+    assert panes(frame([BACK], [(2, 30)]), **lens)[0].width_m == pytest.approx(0.53, abs=0.1)
+    pole_aside = frame([*frame_posts(1.73, 1.0), BACK], [(2, 20)])
+    assert panes(pole_aside, **lens)
+    assert not panes(pole_aside)
+
+
+def test_stereo_shadow_the_left_band_and_the_range_limit_are_not_glass():
+    depth_m = depth_of(
+        [wall(x, y, (-9, 9)) for x, y in ((1, (-0.3, 0)), (3, (-0.5, 9)), (5.8, (-9, 9)))],
+        pose(),
+        floor=False,
+    )
+    depth_m[:, :6] = depth_m[:, 149:160] = depth_m[40:70, 270:300] = np.nan
+    depth_m[40:70, 60:90] = np.nan  # this one has no such cause
+    holes = analyse(depth_m, CAMERA, None, Settings().depth).holes
+    assert holes[21:34, 31:44].all()
+    assert not holes[20:, 46:].any()
+    assert not holes[20:, :29].any()
+
+
+def test_the_floor_is_found_under_a_tilted_camera():
+    surfaces = analyse(depth_of([BACK], pose(pitch_deg=25)), CAMERA, None, Settings().depth)
+    assert surfaces.floor_z_m == pytest.approx(-HEIGHT_M, abs=0.01)
+    assert surfaces.level_from_optical[2, 2] == pytest.approx(-np.sin(np.radians(25)), abs=0.01)
+
+
+class TestWithTheNetwork:
+    walls, glass = (*doorway(2, 0.8), BACK), wall(2, (-0.8, 0.8))
+
+    @pytest.mark.parametrize("echoes", [None, []])
+    def test_it_finds_a_framed_pane_that_the_radar_cannot_hear(self, echoes):
+        at = pose(y=-2, yaw_deg=45)
+        (pane,) = panes(frame(self.walls, echoes, at), network_sees(self.glass, self.walls, at))
+        assert pane.evidence == {Evidence.NETWORK, Evidence.FRAME}
+        assert pane.distance_m == pytest.approx(2, abs=0.05)
+        assert bearing_deg(pane) == pytest.approx(45, abs=3)
+
+    def test_silence_refutes_it_where_a_pane_would_have_echoed(self):
+        probability = network_sees(self.glass, self.walls)
+        assert panes(frame(self.walls, None), probability)
+        assert not panes(frame(self.walls, []), probability)
+
+    def test_a_mask_alone_is_no_pane(self):
+        assert not panes(
+            frame([BACK], None), network_sees(wall(2, (-0.8, 0.8), (0.7, 1.5)), [BACK])
+        )
+
+    def test_a_poster_is_no_pane(self):
+        assert not panes(
+            frame([wall(2)], None), network_sees(wall(2, (-0.6, 0.6), (0.4, 1.4)), [wall(2)])
+        )
+
+    def test_the_floor_line_places_frameless_glass(self):
+        at = pose(yaw_deg=20)
+        (pane,) = panes(frame([wall(7)], None, at), network_sees(wall(2), [wall(7)], at))
+        assert pane.evidence == {Evidence.NETWORK, Evidence.FLOOR_LINE}
+        assert (pane.distance_m, bearing_deg(pane) / 20) == pytest.approx((2, 1), abs=0.1)
+
+    def test_it_tells_the_open_door_from_the_pane_beside_it(self):
+        walls = [*frame_posts(2, -0.6, 0.6, 1.5), wall(2, (-9, -0.6)), BACK]
+        made = replace(frame(walls, []), radar=profile((2.0, 30)))
+        assert any(Evidence.NEIGHBOUR in pane.evidence for pane in panes(made))
+        (pane,) = panes(made, network_sees(wall(2, (-0.6, 0.6)), walls))
+        assert pane.width_m == pytest.approx(1.15, abs=0.12)
+
+    def test_it_is_not_believed_in_the_dark(self):
+        dark = frame(self.walls, None, grey=5)
+        glass = GlassLocator(Settings()).update(dark, network_sees(self.glass, self.walls))
+        assert not glass.panes
+        assert not glass.observation.sighted

@@ -1,0 +1,74 @@
+from pathlib import Path
+
+import pytest
+
+from transperceive_ros.core import parameter_file
+from transperceive_ros.core.errors import UserError
+from transperceive_ros.core.settings import PARAMETERS, Settings
+from transperceive_ros.messages import topics
+
+ROOT = Path(__file__).parents[1]
+
+
+def load(tmp_path, body, encoding="utf-8", head="/**:\n  ros__parameters:\n    "):
+    (tmp_path / "p.yaml").write_bytes((head + body + "\n").replace("\n", "\r\n").encode(encoding))
+    return parameter_file.load(tmp_path / "p.yaml")
+
+
+def test_the_shipped_file_holds_every_default_with_its_description():
+    path = ROOT / "config" / "transperceive.yaml"
+    assert path.read_text().endswith(
+        parameter_file.dump({name: each.default for name, each in PARAMETERS.items()})
+    )
+    assert parameter_file.load(path) == Settings()
+
+
+def test_the_reference_names_every_topic():
+    reference = (ROOT / "docs" / "reference.md").read_text()
+    assert [
+        topic for topic in (*topics.OUTPUTS, *topics.CAMERA) if f"`{topic}`" not in reference
+    ] == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "body", ["panes: {max_range_m: 4}", "panes.max_range_m: 4.0", "panes.max_range_m: 4e0"]
+)
+def test_files_as_people_save_them(tmp_path, encoding, body):
+    assert load(tmp_path, body, encoding).panes.max_range_m == 4.0
+
+
+def test_values_keep_their_meaning(tmp_path):
+    assert (
+        load(tmp_path, "camera.serial_number: 012345670123").camera.serial_number == "012345670123"
+    )
+    assert load(tmp_path, "modest.enabled: False").modest.enabled is False
+    assert load(tmp_path, "mount.radar_xyz_m: [0, 0.1, 0]").mount.radar_xyz_m == (0, 0.1, 0)
+
+
+def test_other_nodes_sections_are_passed_over(tmp_path):
+    head = (
+        "amcl:\n  ros__parameters: {alpha1: 0.2}\n/robot/fusion_node:\n  ros__parameters:\n    "
+        "use_sim_time: true\n    "
+    )
+    assert load(tmp_path, "panes.memory_s: 9", head=head).panes.memory_s == 9
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("radar.serail_port: x", "did you mean 'radar.serial_port'"),
+        ("panes.max_range_m: 400", "a number from 1 to 12"),
+        ("panes.max_range_m: 4,5", "a number from 1 to 12"),
+        ("panes.max_range_m: nan", "a number from 1 to 12"),
+        ("camera.width: 640.5", "a whole number"),
+        ("prior.method: Paper", "one of physical, paper"),
+        ("mount.radar_xyz_m: [0, 1]", "three numbers"),
+        ("modest.enabled: maybe", "true or false"),
+        ("\tpanes: 1", "not valid YAML"),
+        ("panes.memory_s: 9\npanes:\n  min_width_m: 1", "under '/\\*\\*:'"),
+    ],
+)
+def test_mistakes_are_named(tmp_path, body, message):
+    with pytest.raises(UserError, match=message):
+        load(tmp_path, body)

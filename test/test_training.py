@@ -1,0 +1,115 @@
+"""From rendering to a model file that runs, on a few images."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+
+from transperceive_ros.core import images
+from transperceive_ros.evaluation import datasets
+from transperceive_ros.evaluation.masks import MaskScore
+from transperceive_ros.training import checkpoint, losses
+
+
+def simulate(cli, kind, assets, out, scenes):
+    for split in ("train", "val"):
+        cli(
+            "simulate",
+            "dataset",
+            kind,
+            "--assets",
+            assets,
+            "--out",
+            out,
+            "--split",
+            split,
+            "--scenes",
+            scenes,
+        )
+    return out
+
+
+def test_a_killed_run_resumes_to_the_same_weights_and_exports(cli, assets, tmp_path, monkeypatch):
+    data = simulate(cli, "walls", assets, tmp_path / "data", 6)
+    train = ("train", "glassformer", data, "--epochs", 12, "--cache", tmp_path / "cache", "--out")
+    cli(*train, tmp_path / "whole")
+
+    def save_then_die(run, state, save=checkpoint.save):
+        save(run, state)
+        if len(state["history"]) == 5:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoint, "save", save_then_die)
+        cli(*train, tmp_path / "killed", fails=True)
+    assert cli(*train, tmp_path / "killed").count("val_iou") == 7
+    whole, resumed = (checkpoint.load(tmp_path / name) for name in ("whole", "killed"))
+    torch.testing.assert_close(resumed["head"], whole["head"])
+    assert whole["history"][-1]["loss"] < 0.8 * whole["history"][0]["loss"]
+    assert "other data or options" in cli(*train, tmp_path / "whole", "--epochs", 3, fails=True)
+
+    cli("export", tmp_path / "whole", "--out", tmp_path / "m.onnx")
+    assert b"transperceive_ros/networks" not in (tmp_path / "m.onnx").read_bytes()
+    (tmp_path / "p.yaml").write_text(
+        f"/**:\n  ros__parameters:\n    glassformer.model: {tmp_path / 'm.onnx'}"
+    )
+    scores = json.loads(
+        cli("eval", "masks", "glassformer", data / "val", "--params", tmp_path / "p.yaml")
+    )
+    assert scores["images_with_glass"] + scores["images_without"] == 6
+
+
+def test_tabletop_scenes_have_glassware_with_depth_and_train_modest(cli, assets, tmp_path):
+    cli("simulate", "dataset", "tabletop", "--assets", assets, "--out", tmp_path, "--scenes", 1)
+    (tmp_path / "val").symlink_to("train")
+    for example in datasets.labelled(tmp_path / "train"):
+        glass = example.labels((490, 308)) == 255
+        assert 0.1 < np.median(example.depth_m()[glass]) < 1.6
+    cli("train", "modest", tmp_path, "--epochs", 12, "--out", tmp_path / "run")
+    history = checkpoint.load(tmp_path / "run")["history"]
+    assert history[-1]["loss"] < 0.8 * history[0]["loss"]
+
+
+def test_scenes_depend_on_their_number_alone(cli, assets, tmp_path):
+    simulate(cli, "walls", assets, tmp_path / "all", 3)
+    cli(
+        "simulate",
+        "dataset",
+        "walls",
+        "--assets",
+        assets,
+        "--out",
+        tmp_path / "shard",
+        "--first",
+        2,
+        "--scenes",
+        1,
+    )
+    (shard,) = images.files_in(tmp_path / "shard" / "train" / "images")
+    assert shard.read_bytes() == (tmp_path / "all" / "train" / "images" / shard.name).read_bytes()
+    assert shard.read_bytes() != (tmp_path / "all" / "val" / "images" / shard.name).read_bytes()
+
+
+def test_unlabelled_pixels_and_invalid_depth_take_no_part_in_the_loss():
+    logits = torch.randn(1, 16, 16, requires_grad=True)
+    labels = torch.full((1, 16, 16), 255, dtype=torch.uint8)
+    labels[:, :8], truth = images.UNLABELLED, torch.zeros(1, 16, 16)
+    truth[:, :8] = torch.nan
+    (losses.mask_loss(logits, labels) + losses.depth_loss(logits, truth, labels)).backward()
+    assert not logits.grad[:, :8].any()
+    assert logits.grad[:, 8:].all()
+
+
+def test_mask_scores_follow_their_definitions():
+    score = MaskScore()
+    score.add(np.uint8([255, 255, 255, 0, 255, 0, 255]), np.uint8([255, 255, 255, 255, 0, 0, 128]))
+    score.add(np.uint8([255, 0, 0, 0]), np.zeros(4, np.uint8))
+    expected = {
+        "iou": 3 / 5,
+        "f1": 6 / 8,
+        "mae": 2 / 6,
+        "ber": (1 / 4 + 1 / 2) / 2,
+        "false_share": 1 / 4,
+    }
+    assert {name: score.summary()[name] for name in expected} == pytest.approx(expected, abs=1e-4)

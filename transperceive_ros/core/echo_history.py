@@ -1,0 +1,46 @@
+"""Tells a pane's echo from one that comes from outside the image, by how it moves."""
+
+from __future__ import annotations
+
+from collections import deque
+
+import numpy as np
+
+from transperceive_ros.core import poses
+from transperceive_ros.core.radar_view import RadarView, level_at_1m_db
+from transperceive_ros.core.types import NS, Echo, Pane
+
+WINDOW_S = 0.7
+RANGE_SLACK_M = (0.02, 0.03)
+LEVEL_SLACK_DB = 6.0
+AGREEING_SHARE = 0.8
+
+
+class EchoHistory:
+    def __init__(self) -> None:
+        self._frames: deque[tuple[int, np.ndarray, list[Echo]]] = deque(maxlen=64)
+
+    def add(self, stamp_ns: int, odom_from_level: np.ndarray, radar: RadarView) -> None:
+        while self._frames and stamp_ns - self._frames[0][0] > WINDOW_S * NS:
+            self._frames.popleft()
+        self._frames.append((stamp_ns, odom_from_level @ radar.pose, radar.echoes))
+
+    def closes_like_a_plane(self, pane: Pane, radar: RadarView) -> bool:
+        """Whether earlier frames heard this echo where a still plane ahead would have been.
+
+        Someone walking by, or a post that has left the image, closes at another rate, and fades.
+        """
+        *past, (_, odom_from_radar, _) = self._frames
+        range_m = pane.distance_m - pane.normal @ radar.origin
+        bearings = np.radians(np.linspace(-0.5, 0.5, 9) * radar.settings.echoes.beam_width_deg)
+        loudest_db = (pane.strength_db or 0) + LEVEL_SLACK_DB
+        agreeing = 0
+        for _, then, echoes in past:
+            x, y, _ = poses.apply(poses.invert(odom_from_radar), then[:3, 3])
+            expected_m = range_m - x * np.cos(bearings) - y * np.sin(bearings)
+            near_m, far_m = expected_m.min() - RANGE_SLACK_M[0], expected_m.max() + RANGE_SLACK_M[1]
+            agreeing += any(
+                near_m < echo.range_m < far_m and level_at_1m_db(echo) < loudest_db
+                for echo in echoes
+            )
+        return agreeing >= AGREEING_SHARE * len(past)

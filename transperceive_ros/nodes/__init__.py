@@ -1,0 +1,1 @@
+"""ROS 2 nodes, one a file. Only this package imports ROS."""

@@ -1,0 +1,178 @@
+"""What every node shares: lifecycle, parameters, publishers, diagnostics and a clean exit."""
+
+from __future__ import annotations
+
+import signal
+import traceback
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+import rclpy
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.signals import SignalHandlerOptions
+
+from transperceive_ros.core.errors import UserError
+from transperceive_ros.core.settings import PARAMETERS, Settings
+from transperceive_ros.messages import encode, topics
+from transperceive_ros.messages.outputs import Messages
+from transperceive_ros.nodes import conversion, parameters
+from transperceive_ros.nodes.health import Health
+
+SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
+RETRY_S = 10.0
+QUEUE = 5
+
+
+class StageNode(LifecycleNode):
+    """Subclasses name their settings and topics, and implement `load` and `start`."""
+
+    GROUPS: tuple[str, ...]
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.settings, self.health = Settings(), Health(self.get_logger())
+        # Whatever `load` and `start` acquire goes on these, and is released in reverse.
+        self.while_configured, self.while_active = ExitStack(), ExitStack()
+        self._outputs: dict[str, tuple[str, Any]] = {}
+        self._state = "unconfigured"
+        parameters.declare(self, self.GROUPS)
+        about = "Configure and activate at start-up. Turn off under a lifecycle manager."
+        self._autostart = self.declare_parameter(
+            "autostart", True, ParameterDescriptor(description=about, read_only=True)
+        ).value
+        self.add_on_set_parameters_callback(self._check_parameters)
+        self._diagnostics = self.create_publisher(
+            conversion.message_class(topics.DIAGNOSTICS["/diagnostics"]), "/diagnostics", 10
+        )
+        self.every(1.0, self._publish_diagnostics)
+        self.every(RETRY_S, self.bring_up)
+
+    def load(self) -> dict[str, str]:
+        """Do what is slow or may fail, and return the topics to publish, with their types."""
+        raise NotImplementedError
+
+    def start(self) -> None:
+        raise NotImplementedError
+
+    def publish(self, messages: Messages) -> None:
+        for topic, make in messages.items():
+            kind, publisher = self._outputs.get(topic, ("", None))
+            if publisher is not None and publisher.get_subscription_count():
+                publisher.publish(conversion.build(kind, make()))
+
+    def every(self, period_s: float, callback: Callable[[], None]) -> Any:
+        """A timer that runs even when simulated time stands still."""
+        return self.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def repeat_while_active(self, period_s: float, callback: Callable[[], None]) -> None:
+        self.while_active.callback(self.destroy_timer, self.every(period_s, callback))
+
+    def guarded(self, work: Callable[..., None], *arguments: Any) -> None:
+        """A bad message or a bug costs one frame and an error status, and never the node."""
+        try:
+            work(*arguments)
+        except UserError as error:
+            self.health.report(encode.ERROR, str(error))
+        except Exception as error:
+            self.health.report(
+                encode.ERROR, f"A frame was lost to a bug, please report it: {error!r}"
+            )
+            self.get_logger().error(traceback.format_exc(), once=True)
+
+    def bring_up(self) -> None:
+        """Tried until it succeeds once, since a missing model may turn up."""
+        if (
+            self._autostart
+            and self._state == "unconfigured"
+            and self.trigger_configure() == SUCCESS
+        ):
+            self.trigger_activate()
+
+    def on_configure(self, state: Any) -> Any:
+        try:
+            self.settings = parameters.read(self)
+            for topic, kind in self.load().items():
+                publisher = self.create_lifecycle_publisher(
+                    conversion.message_class(kind), topic, QUEUE
+                )
+                self.while_configured.callback(self.destroy_lifecycle_publisher, publisher)
+                self._outputs[topic] = kind, publisher
+        except Exception as error:  # rclpy would swallow it
+            self.health.report(
+                encode.ERROR,
+                str(error) if isinstance(error, UserError) else traceback.format_exc(),
+                RETRY_S + 1,
+            )
+            self.release()
+            return FAILURE
+        self._state, self._autostart = "inactive", False
+        return SUCCESS
+
+    def on_activate(self, state: Any) -> Any:
+        answer = super().on_activate(state)
+        self.start()
+        self._state = "active"
+        return answer
+
+    def on_deactivate(self, state: Any) -> Any:
+        self.while_active.close()
+        self._state = "inactive"
+        return super().on_deactivate(state)
+
+    def on_cleanup(self, state: Any) -> Any:
+        self.release()
+        return SUCCESS
+
+    on_shutdown = on_error = on_cleanup
+
+    def release(self) -> None:
+        self.while_active.close()
+        self._outputs, self._state = {}, "unconfigured"
+        self.while_configured.close()
+
+    def _check_parameters(self, changes: list[Any]) -> Any:
+        ours = {change.name: change.value for change in changes if change.name in PARAMETERS}
+        try:
+            Settings().updated(ours)
+        except UserError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        if ours and self._state != "unconfigured":
+            return SetParametersResult(
+                successful=False,
+                reason="Parameters are read on configuration: deactivate and clean up first.",
+            )
+        return SetParametersResult(successful=True)
+
+    def _publish_diagnostics(self) -> None:
+        level, text, values = self.health.status()
+        fields = encode.diagnostics(
+            self.get_clock().now().nanoseconds,
+            self.get_fully_qualified_name(),
+            level,
+            text,
+            {"state": self._state, **values},
+        )
+        self._diagnostics.publish(conversion.build(topics.DIAGNOSTICS["/diagnostics"], fields))
+
+
+def spin(make_node: Callable[[], StageNode]) -> None:
+    """Runs a node until Ctrl-C. Its threads stop before the context, so none dies midway."""
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: signals.append(received))
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node, executor = make_node(), SingleThreadedExecutor()
+    executor.add_node(node)
+    try:
+        node.bring_up()
+        while not signals:
+            executor.spin_once(timeout_sec=0.2)
+    finally:
+        node.release()
+        executor.shutdown()
+        node.destroy_node()
+        rclpy.try_shutdown()

@@ -1,0 +1,42 @@
+"""rclpy's classes, from the dictionaries of `messages`."""
+
+from __future__ import annotations
+
+import array
+import re
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from transperceive_ros.messages.encode import Fields
+
+
+@cache
+def message_class(kind: str) -> Any:
+    """`kind` is `package/msg/Name`, or `package/Name`."""
+    package, *_, name = kind.split("/")
+    return getattr(import_module(f"{package}.msg"), name)
+
+
+def build(kind: str, fields: Fields) -> Any:
+    message = message_class(kind)()
+    types = message.get_fields_and_field_types()
+    for name, value in fields.items():
+        setattr(message, name, _value(types[name], value))
+    return message
+
+
+def _value(kind: str, value: Any) -> Any:
+    element = re.sub(r"^sequence<(.*)>$", r"\1", kind)
+    if isinstance(value, dict):
+        return build(kind, value)
+    if isinstance(value, list):
+        return [_value(element, each) for each in value]
+    if isinstance(value, np.ndarray) and element != kind:
+        # rclpy takes an `array` whole, and would check any other sequence element by element.
+        sequence = array.array(value.dtype.char)
+        sequence.frombytes(value.view(np.uint8).data)
+        return sequence
+    return bytes([value]) if kind == "octet" else value

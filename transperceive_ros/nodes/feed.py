@@ -1,0 +1,131 @@
+"""A node's sensor inputs, joined into frames."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from posixpath import join
+from typing import Any
+
+from transperceive_ros.core.frames import FrameBuilder
+from transperceive_ros.core.readings import Reading
+from transperceive_ros.core.types import Frame
+from transperceive_ros.messages import decode, encode, topics
+from transperceive_ros.nodes import optional
+from transperceive_ros.nodes.base import StageNode
+from transperceive_ros.nodes.subscriptions import Input
+from transperceive_ros.nodes.worker import Worker
+
+SETTLE_S = 0.08  # a little more than one radar frame
+STARTUP_S = 5.0
+AUTHORS_RADAR = "/acconeer/range_profile"
+
+
+class Feed:
+    """Calls `work(frame, lead images)` in a thread. `geometry` adds depth, radar and poses."""
+
+    def __init__(
+        self,
+        node: StageNode,
+        work: Callable[[Frame, list[Any] | None], None],
+        lead: tuple[str, ...] = (),
+        geometry: bool = False,
+    ) -> None:
+        self._node, self._work, self._geometry = node, work, geometry
+        self._changed = threading.Condition()
+        self._builder = FrameBuilder(node.settings)
+        self._worker: Worker[tuple[Any, Any]] = Worker(node, "frame", self._process, lead)
+        self._pairing = optional.Pairing(node.settings.timing.depth_skew_s, self._on_pair)
+        self._colour_s = time.monotonic() + STARTUP_S
+        self._unpaired_since_s: float | None = None
+
+        self._colour = self._camera_input({topics.COLOUR: "compressed"}, self._on_colour)
+        self._camera_input(
+            {topics.COLOUR_INFO: None}, lambda info: self._add(decode.intrinsics(info))
+        )
+        node.repeat_while_active(1.0, self._watch)
+        if geometry:
+            self._camera_input(
+                {topics.ALIGNED_DEPTH: "compressedDepth", topics.RAW_DEPTH: "compressedDepth"},
+                self._on_depth,
+            )
+            self._camera_input(
+                {topics.RAW_DEPTH_INFO: None},
+                lambda info: self._add(decode.intrinsics(info, of_depth=True)),
+            )
+            Input(
+                node,
+                dict.fromkeys(("radar/range_profile", AUTHORS_RADAR), topics.CLOUD),
+                lambda cloud: self._add(decode.range_profile(cloud)),
+                20,
+            )
+            Input(
+                node,
+                {"odom": topics.ODOMETRY},
+                lambda message: self._add(decode.odometry(message)),
+                50,
+            )
+            optional.listen_to_tf(node, self._add)
+
+    def in_tf(self, target: str, source: str, stamp_ns: int) -> bool:
+        with self._changed:
+            return self._builder.mounting.tree.lookup(target, source, stamp_ns) is not None
+
+    def _camera_input(
+        self, transports: dict[str, str | None], callback: Callable[[Any], None]
+    ) -> Input:
+        """An image topic is given with its compressed transport, and camera_info with None."""
+        namespace = self._node.settings.camera.namespace
+        # Before 4.55, realsense-ros had one `camera` in its names.
+        spaces = (namespace, "camera") if namespace == "camera/camera" else (namespace,)
+        candidates: dict[str, str] = {}
+        for space in spaces:
+            for name, transport in transports.items():
+                topic = join(space, name)
+                candidates |= (
+                    {topic: topics.IMAGE, f"{topic}/{transport}": topics.COMPRESSED_IMAGE}
+                    if transport
+                    else {topic: topics.CAMERA_INFO}
+                )
+        return Input(self._node, candidates, callback)
+
+    def _add(self, reading: Reading) -> None:
+        with self._changed:
+            self._builder.add(reading)
+            self._changed.notify()
+
+    def _on_colour(self, message: Any) -> None:
+        self._colour_s = time.monotonic()
+        self._unpaired_since_s = self._unpaired_since_s or self._colour_s
+        if self._geometry:
+            self._pairing.add(optional.COLOUR, message)
+        unpaired_s = self._colour_s - (self._unpaired_since_s or self._colour_s)
+        if not self._geometry or unpaired_s > self._node.settings.timing.timeout_s:
+            self._worker.add(decode.stamp_ns(message), (message, None))
+
+    def _on_depth(self, message: Any) -> None:
+        self._add(decode.depth(message, self._node.settings.depth.metres_per_count))
+        self._pairing.add(optional.DEPTH, message)
+
+    def _on_pair(self, colour: Any, depth: Any) -> None:
+        self._unpaired_since_s = None
+        self._worker.add(decode.stamp_ns(colour), (colour, depth))
+
+    def _process(self, pair: tuple[Any, Any], lead: list[Any] | None) -> None:
+        colour = decode.colour(pair[0])
+        depth = pair[1] and decode.depth(pair[1], self._node.settings.depth.metres_per_count)
+        with self._changed:
+            # The radar frame nearest to the image may still be on its way.
+            self._changed.wait_for(partial(self._builder.ready, colour.stamp_ns), SETTLE_S)
+            frame = self._builder.build(colour, depth or self._builder.depth_for(colour.stamp_ns))
+        self._work(frame, lead)
+
+    def _watch(self) -> None:
+        if time.monotonic() - self._colour_s > self._node.settings.timing.timeout_s:
+            self._node.health.report(
+                encode.ERROR,
+                f"No images on {self._colour.topic}: start the camera or the bag, or set "
+                "camera.namespace.",
+            )

@@ -1,0 +1,86 @@
+"""Sensors and both networks in; obstacles, repaired depth and pictures out."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from transperceive_ros.core.frames import CAMERA_MOUNT_ASSUMED, NO_ODOMETRY, RADAR_MOUNT_ASSUMED
+from transperceive_ros.core.fusion import BLIND, GlassLocator
+from transperceive_ros.core.mounting import given_optical_from_radar
+from transperceive_ros.core.readings import Link
+from transperceive_ros.core.result import Result, complete
+from transperceive_ros.core.types import Frame, Objects
+from transperceive_ros.messages import decode, encode, outputs, topics
+from transperceive_ros.nodes.base import StageNode
+from transperceive_ros.nodes.feed import Feed
+from transperceive_ros.nodes.optional import Broadcaster
+from transperceive_ros.nodes.worker import Worker
+
+LEVELS = {BLIND: encode.ERROR} | dict.fromkeys(
+    (NO_ODOMETRY, RADAR_MOUNT_ASSUMED, CAMERA_MOUNT_ASSUMED), encode.OK
+)
+TF_PATIENCE_S = 3.0
+
+
+class FusionNode(StageNode):
+    GROUPS = (
+        "radar",
+        "camera",
+        "mount",
+        "echoes",
+        "depth",
+        "timing",
+        "panes",
+        "objects",
+        "glassformer",
+        "modest",
+    )
+
+    def load(self) -> dict[str, str]:
+        return topics.FUSION
+
+    def start(self) -> None:
+        self._locator, self._tf = GlassLocator(self.settings), Broadcaster(self)
+        self._first_frame_s: float | None = None
+        # Two threads, so that obstacles never wait for the slower network.
+        objects = ("objects/mask", "objects/depth") if self.settings.modest.enabled else ()
+        self._depth: Worker[Result] = Worker(self, "depth", self._repair_depth, objects)
+        probability = ("glass/probability",) if self.settings.glassformer.enabled else ()
+        self._feed = Feed(self, self._locate_glass, probability, geometry=True)
+
+    def _locate_glass(self, frame: Frame, lead: list[Any] | None) -> None:
+        probability = decode.pixels(lead[0]) if lead else None
+        result = Result(
+            frame, probability=probability, glass=self._locator.update(frame, probability)
+        )
+        self.publish(outputs.panes(result, self.settings))
+        self._depth.add(frame.stamp_ns, result)
+        for note in result.notes:
+            self.health.report(LEVELS.get(note, encode.WARN), note)
+        self.health.count_output()
+        self._place_radar(frame)
+
+    def _repair_depth(self, result: Result, lead: list[Any] | None) -> None:
+        objects = Objects(decode.pixels(lead[0]) > 0, decode.pixels(lead[1])) if lead else None
+        self.publish(
+            outputs.depth(
+                complete(
+                    result.frame, None, result.probability, objects, result.glass, self.settings
+                ),
+                self.settings,
+            )
+        )
+
+    def _place_radar(self, frame: Frame) -> None:
+        """RViz needs the radar in TF. If the robot's description does not put it there, we do."""
+        self._first_frame_s = self._first_frame_s or time.monotonic()
+        radar_frame = frame.radar.frame_id if frame.radar else self.settings.radar.frame_id
+        if time.monotonic() - self._first_frame_s > TF_PATIENCE_S and not self._feed.in_tf(
+            frame.frame_id, radar_frame, frame.stamp_ns
+        ):
+            self._tf.send(
+                Link(
+                    None, frame.frame_id, radar_frame, given_optical_from_radar(self.settings.mount)
+                )
+            )

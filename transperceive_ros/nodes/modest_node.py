@@ -1,0 +1,34 @@
+"""Colour in, `objects/mask`, `objects/instances` and `objects/depth` out."""
+
+from __future__ import annotations
+
+from transperceive_ros.core.types import Frame
+from transperceive_ros.inference.predictors import ASSUMED_FOV_DEG, Modest
+from transperceive_ros.messages import encode, outputs, topics
+from transperceive_ros.nodes.base import StageNode
+from transperceive_ros.nodes.feed import Feed
+
+
+class ModestNode(StageNode):
+    GROUPS = ("camera", "timing", "glassformer", "modest", "inference")
+
+    def load(self) -> dict[str, str]:
+        self._network = Modest(self.settings.modest, self.settings.inference)
+        self.while_configured.callback(delattr, self, "_network")
+        self.health.values["provider"] = self._network.provider
+        self.get_logger().info(f"MODEST runs on {self._network.provider}.")
+        return topics.MODEST
+
+    def start(self) -> None:
+        # Depth is repaired from both networks' answers, so they must work on the same frames.
+        Feed(self, self._process, lead=("glass/mask",) if self.settings.glassformer.enabled else ())
+
+    def _process(self, frame: Frame, _: object) -> None:
+        if frame.camera is None:
+            self.health.report(
+                encode.WARN,
+                f"No usable camera_info, so depth is scaled for a {ASSUMED_FOV_DEG:g} degree "
+                "field of view.",
+            )
+        self.publish(outputs.modest(frame, self._network(frame.colour, frame.camera)))
+        self.health.count_output()
