@@ -46,7 +46,7 @@ class GlassLocator:
         if observation is None:
             return None
         if frame.odom_from_optical is None:
-            return Glass(observation, observation.panes, [])
+            return Glass(observation, observation.panes, observation.openings)
         odom_from_level = frame.odom_from_optical @ poses.invert(
             observation.surfaces.level_from_optical
         )

@@ -20,7 +20,7 @@ HITS_IF_LOUD, HITS_OTHERWISE = 2, 3  # sightings before a pane is remembered
 BRIEF_HITS = 5
 DOUBT_S = 0.15  # two radar frames
 UNCONFIRMED_S = 1.0
-OPENING_S = 30.0
+OPENING_S, OPENING_OVER_NETWORK_S = 30.0, 2.0
 NEAR_M = 1.5
 JUMP_M, MAX_SPEED_M_S = 1.0, 3.0
 
@@ -48,13 +48,16 @@ class PaneMemory:
             if stamp_ns - each.seen_ns < OPENING_S * NS
         ]
 
-        # Evidence for. A bay that is only guessed from its neighbour yields to a proved opening.
+        # Evidence for.
         for pane in self._believed(stamp_ns, odom_from_level, observation):
-            guessed = not pane.evidence & {Evidence.RADAR, Evidence.NETWORK}
-            if not (guessed and any(overlap(pane, opening) > 0.5 for opening in openings)):
+            if not self._overruled(pane.moved(odom_from_level), stamp_ns):
                 tracks = merged(tracks, Track(pane, stamp_ns))
 
         # Evidence against.
+        openings += observation.openings
+        self._openings += [
+            Track(each.moved(odom_from_level), stamp_ns) for each in observation.openings
+        ]
         kept: list[Track] = []
         for track in tracks:
             remains, opening = self._tested(track, stamp_ns, observation)
@@ -65,7 +68,7 @@ class PaneMemory:
 
         kept = sorted(kept, key=lambda track: _reach_m(track.pane))[:MAX_TRACKS]
         self._tracks = [track.moved(odom_from_level) for track in kept]
-        seen = [track.pane for track in kept if track.seen_ns == stamp_ns]
+        seen = [track.pane for track in kept if track.seen_ns == stamp_ns and not _flicker(track)]
         unseen = [
             track.pane for track in kept if track.seen_ns != stamp_ns and self._confirmed(track)
         ]
@@ -94,7 +97,15 @@ class PaneMemory:
         heard = next((pane for pane in panes if Evidence.RADAR in pane.evidence), None)
         if heard is None or self._loud(heard) or self._echoes.closes_like_a_plane(heard, radar):
             return panes
-        return [pane for pane in panes if Evidence.NETWORK in pane.evidence]
+        return [pane for pane in panes if not pane.evidence & {Evidence.RADAR, Evidence.NEIGHBOUR}]
+
+    def _overruled(self, pane: Pane, stamp_ns: int) -> bool:
+        """A proved opening outweighs a guess for long, the network briefly, and an echo never."""
+        lasts_s = OPENING_OVER_NETWORK_S if Evidence.NETWORK in pane.evidence else OPENING_S
+        return Evidence.RADAR not in pane.evidence and any(
+            stamp_ns - opening.seen_ns < lasts_s * NS and overlap(pane, opening.pane) > 0.5
+            for opening in self._openings
+        )
 
     def _tested(
         self, track: Track, stamp_ns: int, observation: Observation
@@ -134,6 +145,12 @@ def _reach_m(pane: Pane) -> float:
     """Horizontal distance from the camera to the nearest part of the pane."""
     along_m = np.clip(-pane.left @ pane.along, 0, pane.width_m)
     return float(np.hypot(*(pane.left + along_m * pane.along)[:2]))
+
+
+def _flicker(track: Track) -> bool:
+    """Up close the network lacks context, so a pane that only it sees there needs a second look."""
+    heard = track.pane.evidence & {Evidence.RADAR, Evidence.NEIGHBOUR}
+    return not heard and track.hits == 1 and _reach_m(track.pane) < NEAR_M
 
 
 def _looks_empty(pane: Pane, observation: Observation) -> bool:

@@ -33,6 +33,8 @@ def anchored_depth_m(
     """
     gap_px = max(instances.shape[1] // 160, 2)  # depth is unreliable right beside glass
     for label, box in enumerate(find_objects(instances), start=1):
+        if box is None:
+            continue
         window = tuple(
             slice(max(side.start - 4 * gap_px, 0), side.stop + 4 * gap_px) for side in box
         )

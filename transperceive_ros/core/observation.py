@@ -28,6 +28,7 @@ class Observation:
     radar: RadarView | None
     probability: np.ndarray | None  # None without the network, or when it is too dark to trust
     panes: list[Pane]
+    openings: list[Pane]  # where silence refuted what the network or a neighbour suggested
     disproved: np.ndarray  # pixels that the network is known to be wrong about
 
     @property
@@ -67,7 +68,7 @@ def observe(frame: Frame, probability: np.ndarray | None, settings: Settings) ->
             panes += region.panes
             disproved |= region.pixels & region.flush
 
-    standing = []
+    standing, openings = [], []
     for pane in panes:
         opening = (
             refuted_part(pane, radar) if radar and Evidence.RADAR not in pane.evidence else None
@@ -76,5 +77,6 @@ def observe(frame: Frame, probability: np.ndarray | None, settings: Settings) ->
             standing.append(pane)
         else:
             standing += without(pane, opening, settings.panes.min_width_m)
+            openings.append(opening)
             disproved |= np.isfinite(opening.depth_along(surfaces.rays))
-    return Observation(surfaces, radar, probability, standing, disproved)
+    return Observation(surfaces, radar, probability, standing, openings, disproved)

@@ -53,7 +53,7 @@ def free_ray_ends(glass: Glass) -> np.ndarray:
         watched |= radar.gain_db(radar.origin + directions) > RADAR_CORE_DB
     if observation.probability is not None:
         watched = share((observation.probability >= GLASS / 255) & ~observation.disproved) < 0.02
-    watched |= np.isfinite(crossing_range_m(glass.openings, bearings))
+    watched |= np.isfinite(crossing_range_m(glass.openings + glass.panes, bearings))
     watched &= share(np.isfinite(surfaces.depth_m)) > 0.2
 
     range_m = np.minimum(

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+import cv2
 import numpy as np
 
 from transperceive_ros.core.bays import Bay, bays_at_height, find_bays, pane_in
-from transperceive_ros.core.planes import Plane, Section, Support
-from transperceive_ros.core.radar_view import SIDE_LOBES_DB, RadarView, level_at_1m_db
+from transperceive_ros.core.planes import FRAME_DEPTH_M, Plane, Section, Support
+from transperceive_ros.core.radar_view import (
+    FAINTEST_ECHO_DB,
+    METAL_PLANE_DB,
+    SIDE_LOBES_DB,
+    RadarView,
+    level_at_1m_db,
+)
 from transperceive_ros.core.types import Echo, Evidence, Pane
 from transperceive_ros.core.visible_panes import floor_line
 
 FRESNEL_RADIUS_M = 0.07  # the patch that a plane echoes from, at 60 GHz and 2 m
-# Levels against `pane_snr_db`.
-METAL_OVER_PANE_DB = 14.0
-FAINTEST_PANE_DB = -14.0  # the weakest sheet at the beam's edge; fainter echoes come from aside
 WALL_AREA_M2 = 0.1
-RAIL_HEIGHT_M = 0.2
+POST_WIDTH_M, RAIL_HEIGHT_M = 0.1, 0.2
 LIKELY, UNLIKELY = 0.5, 0.2  # network probabilities
 
 
@@ -25,15 +29,16 @@ def radar_panes(radar: RadarView, probability: np.ndarray | None) -> list[Pane]:
     """The panes of the nearest plane that echoes; what lies behind that is out of reach anyway."""
     max_range_m = radar.settings.panes.max_range_m
     for echo in radar.direct_echoes():
-        faint = level_at_1m_db(echo) < radar.settings.echoes.pane_snr_db + FAINTEST_PANE_DB
+        faint = level_at_1m_db(echo) < radar.settings.echoes.pane_snr_db + FAINTEST_ECHO_DB
         if faint or not 0 < echo.range_m <= max_range_m:
             continue
         section, evidence = _source(echo, radar, probability)
         if section is not None:
             panes = _extents(section, radar, echo, probability, evidence)
-            if wide := [
-                pane for pane in panes if pane and pane.width_m >= radar.settings.panes.min_width_m
-            ]:
+            wide = [
+                each for each in panes if each and each.width_m >= radar.settings.panes.min_width_m
+            ]
+            if any(Evidence.RADAR in pane.evidence for pane in wide):
                 return wide
     return []
 
@@ -103,7 +108,10 @@ def _open_at_foot(section: Section, radar: RadarView) -> bool:
 def _outshines_edges(echo: Echo, radar: RadarView) -> bool:
     """A pane's own frame lies at almost its range, but posts and rails echo less than a plane."""
     surfaces = radar.surfaces
-    faces = radar.reflectors_at(echo.range_m) & ~surfaces.edges
+    # Taking a post's width off every edge leaves only walls.
+    post_px = 2 * round(POST_WIDTH_M / 2 * surfaces.camera.fx / echo.range_m) + 1
+    near_edges = cv2.dilate(surfaces.edges.view(np.uint8), np.ones((post_px, post_px), np.uint8))
+    faces = radar.reflectors_at(echo.range_m) & (near_edges == 0)
     if surfaces.floor_z_m is not None:
         faces &= surfaces.points[..., 2] > surfaces.floor_z_m + RAIL_HEIGHT_M
     area_m2 = np.square(surfaces.depth_m[faces] / surfaces.camera.fx).sum()
@@ -119,8 +127,9 @@ def _from_the_frame(echo: Echo, radar: RadarView, frame_range_m: float) -> bool:
     )
     if not jambs.any():
         return False
+    doubt_m = FRAME_DEPTH_M + float(radar.surfaces.noise_m(echo.range_m))
     gap_m = np.percentile(radar.reflector_range_m[jambs], 25) - frame_range_m
-    return bool(echo.range_m - frame_range_m > max(0.7 * gap_m, 0.03))
+    return bool(echo.range_m - frame_range_m > max(0.7 * gap_m, doubt_m))
 
 
 def _from_outside_the_image(echo: Echo, radar: RadarView) -> bool:
@@ -129,7 +138,7 @@ def _from_outside_the_image(echo: Echo, radar: RadarView) -> bool:
 
     def audible(foot: np.ndarray) -> bool:
         gain_db = max(float(radar.gain_db(foot)), SIDE_LOBES_DB)
-        loudest_db = radar.settings.echoes.pane_snr_db + METAL_OVER_PANE_DB + gain_db
+        loudest_db = radar.settings.echoes.pane_snr_db + METAL_PLANE_DB + gain_db
         at_range = (
             abs(np.linalg.norm(foot - radar.origin) - echo.range_m)
             < radar.tolerance_m(echo.range_m) + 0.04

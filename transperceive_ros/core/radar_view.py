@@ -18,6 +18,12 @@ HALF_POWER_DB = -6.0  # at the beam's nominal edge: 3 dB out and 3 dB back
 SIDE_LOBES_DB = -22.0
 GRAZING_DEG = 60.0  # beyond this incidence a smooth surface sends nothing back
 MIN_REFLECTOR_PX = 3
+
+# Levels against `pane_snr_db`.
+METAL_PLANE_DB = 14.0
+WEAKEST_PANE_DB = -7.0  # the two faces of a sheet can nearly cancel
+FAINTEST_ECHO_DB = -14.0  # that sheet at the beam's edge; fainter echoes come from aside
+
 GHOST_LOSS_DB = 6.0  # a second bounce costs at least this, from the doubled range alone
 GHOST_TOLERANCE_M = 0.08
 

@@ -52,8 +52,11 @@ def repair_depth(
         repaired_m[unplaced] = np.nan
 
     if objects is not None:
-        # MODEST takes a pane for a large, near object.
-        instances = label_instances(objects.mask & ~on_pane)
+        instances = label_instances(objects.mask)
+        # What lies wholly on a pane is the pane, or is behind it. An object before one has a base.
+        free_of_panes = np.bincount(instances[objects.mask], ~on_pane[objects.mask], 1)
+        on_a_pane = free_of_panes < 0.1 * np.bincount(instances[objects.mask], minlength=1)
+        instances[on_a_pane[instances]] = 0
         for window, pixels, object_depth_m in anchored_depth_m(
             instances, objects.depth_m, depth_m, settings.objects
         ):
