@@ -15,7 +15,9 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=[PACKAGE, f"{PACKAGE}.*"]),
     # `models` in the package is a link to the folder at the top.
-    package_data={PACKAGE: ["models/*", "demo/*.*", "demo/*/*", "*/*.html", "*/*.yaml"]},
+    package_data={
+        PACKAGE: ["models/*", "demo/*.*", "demo/*/*", "*/rehearsal/*", "*/*.html", "*/*.yaml"]
+    },
     include_package_data=False,
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),

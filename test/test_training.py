@@ -1,10 +1,15 @@
 """From rendering to a model file that runs, on a few images."""
 
 import json
+import os
+import socket
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 from transperceive_ros.core import images
 from transperceive_ros.evaluation import datasets
@@ -45,7 +50,7 @@ def test_a_killed_run_resumes_to_the_same_weights_and_exports(cli, assets, tmp_p
         cli(*train, tmp_path / "killed", fails=True)
     assert cli(*train, tmp_path / "killed").count("val_iou") == 7
     whole, resumed = (checkpoint.load(tmp_path / name) for name in ("whole", "killed"))
-    torch.testing.assert_close(resumed["head"], whole["head"])
+    torch.testing.assert_close(resumed["network"], whole["network"])
     assert whole["history"][-1]["loss"] < 0.8 * whole["history"][0]["loss"]
     assert "other data or options" in cli(*train, tmp_path / "whole", "--epochs", 3, fails=True)
 
@@ -55,9 +60,19 @@ def test_a_killed_run_resumes_to_the_same_weights_and_exports(cli, assets, tmp_p
         f"/**:\n  ros__parameters:\n    glassformer.model: {tmp_path / 'm.onnx'}"
     )
     scores = json.loads(
-        cli("eval", "masks", "glassformer", data / "val", "--params", tmp_path / "p.yaml")
+        cli(
+            "eval",
+            "masks",
+            "glassformer",
+            data / "val",
+            "--page",
+            tmp_path / "worst.html",
+            "--params",
+            tmp_path / "p.yaml",
+        )
     )
-    assert scores["images_with_glass"] + scores["images_without"] == 6
+    assert scores["all"]["images_with_glass"] + scores["all"]["images_without"] == 6
+    assert (tmp_path / "worst.html").read_text().count("<img") == 6
 
 
 def test_tabletop_scenes_have_glassware_with_depth_and_train_modest(cli, assets, tmp_path):
@@ -113,3 +128,39 @@ def test_mask_scores_follow_their_definitions():
         "false_share": 1 / 4,
     }
     assert {name: score.summary()[name] for name in expected} == pytest.approx(expected, abs=1e-4)
+
+
+def test_two_processes_share_a_run(cli, assets, tmp_path):
+    data = simulate(cli, "walls", assets, tmp_path / "data", 16)
+    script = tmp_path / "command.py"
+    script.write_text("from transperceive_ros.cli.main import main\nmain()")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    torchrun = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={port}",
+    ]
+    arguments = ["train", "glassformer", data, "--epochs=2", "--out", tmp_path / "run"]
+    subprocess.run(
+        [*torchrun, script, *arguments], check=True, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    )
+    assert checkpoint.load(tmp_path / "run")["steps"] == 2, "each took half of the two batches"
+    assert (tmp_path / "run" / "curves.png").is_file()
+
+
+@pytest.mark.parametrize("form", ["0/1", "0/255", "palette", "red"])
+def test_masks_in_any_form_give_the_same_labels(tmp_path, form):
+    glass = np.eye(8, dtype=np.uint8)
+    forms = {"0/255": glass * 255, "red": np.dstack([glass * 255, glass * 0, glass * 0])}
+    mask = Image.fromarray(forms.get(form, glass))
+    if form == "palette":
+        mask.putpalette([0, 0, 0, 128, 0, 0])
+    images.write(tmp_path / "images" / "1.jpg", np.zeros((8, 8, 3), np.uint8))
+    (tmp_path / "masks").mkdir()
+    mask.save(tmp_path / "masks" / "1_mask.png")
+    (example,) = datasets.labelled(tmp_path)
+    np.testing.assert_array_equal(example.labels((8, 8)), glass * 255)

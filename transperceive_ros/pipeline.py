@@ -46,9 +46,11 @@ class Pipeline:
         timed = stopwatch or Stopwatch()
         # Radar and depth: what echoes, yet is seen through?
         prior = timed("prior", compute_prior, frame, self.settings)
+        if self.glassformer and prior is not None:
+            self.glassformer.check_prior(self.settings.prior.method)
         # The networks: where in the image is something transparent?
         probability = (
-            timed("glassformer", self.glassformer, frame.colour, prior)
+            timed("glassformer", self.glassformer, frame.colour, prior, frame.camera)
             if self.glassformer
             else None
         )

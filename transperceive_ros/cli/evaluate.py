@@ -4,7 +4,16 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from transperceive_ros.cli.options import Assets, Network, Out, Params, progress
+from transperceive_ros.cli.options import (
+    Assets,
+    Negatives,
+    Network,
+    Out,
+    Overwrite,
+    Params,
+    progress,
+    refuse_to_overwrite,
+)
 
 app = Typer(
     help="Score the networks, or run the driving benchmark.",
@@ -19,12 +28,13 @@ def masks(
     data: Annotated[
         Path, Argument(help="A folder of images and masks.", exists=True, file_okay=False)
     ],
-    negatives: Annotated[
-        Path | None,
-        Option(help="Images that show none of what is sought.", exists=True, file_okay=False),
+    negatives: Negatives = None,
+    page: Annotated[
+        Path | None, Option(help="Write a page of the worst cases here.", dir_okay=False)
     ] = None,
     radar: Annotated[bool, Option(help="Give GlassFormer the priors in radar_mask/.")] = True,
     params: Params = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Print IoU, F1, MAE and BER, and the share of false pixels in images without glass."""
     from transperceive_ros.core import parameter_file
@@ -32,11 +42,15 @@ def masks(
     from transperceive_ros.evaluation.masks import score_masks
 
     examples = datasets.labelled(data) + (datasets.negatives(negatives) if negatives else [])
+    refuse_to_overwrite(page, overwrite)
+    evaluation = score_masks(network, progress(examples), radar, parameter_file.load(params))
     print(
         json.dumps(
-            score_masks(network, progress(examples), radar, parameter_file.load(params)), indent=2
+            {name: score.summary() for name, score in sorted(evaluation.groups.items())}, indent=2
         )
     )
+    if page:
+        page.write_text(evaluation.worst.page(), "utf-8")
 
 
 @app.command()

@@ -1,26 +1,33 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from transperceive_ros.cli.options import Overwrite
+from transperceive_ros.cli.options import ModelOut, Overwrite, refuse_to_overwrite
 
 
 def export(
     run: Annotated[Path, Argument(help="The --out folder of `train`.")],
-    out: Annotated[Path, Option(help="The .onnx file to write.", dir_okay=False)],
+    out: ModelOut,
     threshold: Annotated[float, Option(min=0.01, max=0.99)] = 0.5,
+    prior: Annotated[
+        Literal["physical", "paper"], Option(help="The prior in its training data.")
+    ] = "physical",
+    crop: Annotated[
+        bool, Option(help="Its training images were crops of the radar's window.")
+    ] = False,
     data: Annotated[str, Option(help="What it was trained on, for its card.")] = "Not stated.",
     licence: str = "not stated",
     overwrite: Overwrite = False,
 ) -> None:
     """Turn a training run into a model file that the nodes can load."""
-    from transperceive_ros.core.errors import UserError, needs_extra
+    from transperceive_ros.core.errors import needs_extra
 
+    refuse_to_overwrite(out, overwrite)
     with needs_extra("train"):
-        from transperceive_ros.training.export import export
+        from transperceive_ros.training.export import export_run
 
-    if out.exists() and not overwrite:
-        raise UserError(f"{out} exists: give another --out, or add --overwrite.")
-    export(run, threshold, data, licence).save(out)
+    export_run(
+        run, threshold=threshold, prior=prior, cropped=crop, data=data, licence=licence
+    ).save(out)
     print(out)

@@ -7,10 +7,12 @@ import sys
 import typer
 
 from transperceive_ros.cli import (
+    adapt,
     calibrate,
     demo,
     evaluate,
     export,
+    import_checkpoint,
     models,
     predict,
     radar,
@@ -34,10 +36,12 @@ for command in (
     radar.radar,
     calibrate.calibrate,
     models.models,
+    adapt.adapt,
     train.train,
     export.export,
 ):
     app.command()(command)
+app.command("import")(import_checkpoint.import_checkpoint)
 app.add_typer(simulate.app, name="simulate")
 app.add_typer(evaluate.app, name="eval")
 

@@ -10,9 +10,16 @@ from rich.console import Console
 from rich.progress import track
 from typer import Option
 
+from transperceive_ros.core.errors import UserError
+
 T = TypeVar("T")
 Network = Literal["glassformer", "modest"]
 Out = Annotated[Path, Option(help="Folder for the results.", file_okay=False)]
+ModelOut = Annotated[Path, Option(help="The .onnx file to write.", dir_okay=False)]
+Negatives = Annotated[
+    Path | None,
+    Option(help="Images that show none of what is sought.", exists=True, file_okay=False),
+]
 Params = Annotated[
     Path | None,
     Option(help="A ROS parameter file, as the nodes take.", exists=True, dir_okay=False),
@@ -28,6 +35,11 @@ Assets = Annotated[
         file_okay=False,
     ),
 ]
+
+
+def refuse_to_overwrite(path: Path | None, overwrite: bool) -> None:
+    if path and path.exists() and not overwrite:
+        raise UserError(f"{path} exists: give another name, or add --overwrite.")
 
 
 def progress(items: Iterable[T], total: int | None = None) -> Iterable[T]:

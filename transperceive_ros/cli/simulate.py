@@ -35,3 +35,11 @@ def demo(out: Out, assets: Assets) -> None:
     from transperceive_ros.simulation.demo_scene import write_demo
 
     write_demo(assets, out)
+
+
+@app.command()
+def site(out: Out, assets: Assets, seed: Annotated[int, Option(min=0)] = 0) -> None:
+    """A building to try `adapt` on: an unlabelled recording, and other views with masks."""
+    from transperceive_ros.simulation.site import write_site
+
+    write_site(assets, out, seed)

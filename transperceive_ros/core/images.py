@@ -33,8 +33,9 @@ def read_colour(path: Path) -> np.ndarray:
     return cv2.cvtColor(_read(path, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
 
 
-def read_grey(path: Path) -> np.ndarray:
-    return _read(path, cv2.IMREAD_GRAYSCALE)
+def read_mask(path: Path) -> np.ndarray:
+    """The brightest channel, so that a palette's dark red counts as much as its white."""
+    return _read(path, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH).max(2).clip(0, 255).astype(np.uint8)
 
 
 def read_depth(path: Path, metres_per_count: float = 0.001) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 
 from transperceive_ros.core import poses
 from transperceive_ros.core.fusion import Glass
-from transperceive_ros.core.observation import GLASS, Observation
+from transperceive_ros.core.observation import Observation
 from transperceive_ros.core.types import Pane
 
 ALONG_STEP_M = 0.04  # under a costmap cell, so that a pane has no gaps
@@ -15,6 +15,7 @@ FREE_RANGE_M = 3.5
 FREE_MARGIN_M = 0.1
 FREE_STEP_RAD = np.radians(0.7)  # a costmap cell at full range
 FREE_HEIGHT_M = 0.3
+DOUBT = 0.4  # a probability of glass at which nothing is called free
 RADAR_CORE_DB = -1.5
 SCAN_BEARINGS_RAD = np.linspace(-np.pi, np.pi, 720, endpoint=False)
 
@@ -52,7 +53,7 @@ def free_ray_ends(glass: Glass) -> np.ndarray:
     if radar is not None:
         watched |= radar.gain_db(radar.origin + directions) > RADAR_CORE_DB
     if observation.probability is not None:
-        watched = share((observation.probability >= GLASS / 255) & ~observation.disproved) < 0.02
+        watched = share((observation.probability > DOUBT) & ~observation.disproved) < 0.02
     watched |= np.isfinite(crossing_range_m(glass.openings + glass.panes, bearings))
     watched &= share(np.isfinite(surfaces.depth_m)) > 0.2
 

@@ -41,13 +41,17 @@ def paper_range_m(radar: RangeProfile) -> float:
     return float(radar.range_m[radar.amplitude.argmax()])
 
 
-def paper_prior(radar: RangeProfile, depth_m: np.ndarray, camera: Camera) -> np.ndarray:
-    """GlassFormer's own: in a square window, every hole and all beyond the strongest bin."""
+def paper_window(camera: Camera) -> tuple[slice, ...]:
     half_px = int(np.radians(PAPER_FIELD_OF_VIEW_DEG) * camera.fx) // 2
-    window = tuple(
+    return tuple(
         slice(max(int(centre) - half_px, 0), int(centre) + half_px)
         for centre in (camera.cy, camera.cx)
     )
+
+
+def paper_prior(radar: RangeProfile, depth_m: np.ndarray, camera: Camera) -> np.ndarray:
+    """GlassFormer's own: in a square window, every hole and all beyond the strongest bin."""
+    window = paper_window(camera)
     prior = np.zeros(depth_m.shape, np.uint8)
     prior[window] = _open_then_close(~(depth_m[window] <= paper_range_m(radar) + PAPER_MARGIN_M), 5)
     return prior

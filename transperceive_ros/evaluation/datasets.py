@@ -26,17 +26,16 @@ class Example:
         """255 for glass, 0 for not, 128 for unlabelled."""
         if self.mask is None:
             return np.zeros(size[::-1], np.uint8)
-        mask = cv2.resize(images.read_grey(self.mask), size, interpolation=cv2.INTER_NEAREST_EXACT)
-        # Only our own masks, which come with a camera, use grey to mean unlabelled.
-        return (
-            mask
-            if self._beside("cameras", ".json")
-            else (mask > mask.max() / 2).astype(np.uint8) * 255
-        )
+        mask = cv2.resize(images.read_mask(self.mask), size, interpolation=cv2.INTER_NEAREST_EXACT)
+        # Only our own masks, which come with a camera file, use grey to mean unlabelled.
+        if self._beside("cameras", ".json"):
+            return mask
+        # Class numbers and palette colours may be dim. Around white, dim is a soft edge.
+        return (mask > (127 if mask.max() > 250 else 0)) * np.uint8(255)
 
     def prior(self) -> np.ndarray | None:
         path = self._beside("radar_mask", ".png")
-        return None if path is None else images.read_grey(path)
+        return None if path is None else (images.read_mask(path) > 0) * np.uint8(255)
 
     def depth_m(self) -> np.ndarray | None:
         path = self._beside("depth", ".png")
@@ -50,6 +49,23 @@ class Example:
     def _beside(self, folder: str, suffix: str) -> Path | None:
         path = self.image.parents[1] / folder / (self.image.stem + suffix)
         return path if self.mask is not None and path.is_file() else None
+
+
+def has_labels(folder: Path) -> bool:
+    return any((folder / image).is_dir() and (folder / mask).is_dir() for image, mask in LAYOUTS)
+
+
+def training_and_validation(folder: Path) -> tuple[list[Example], list[Example]]:
+    """Without a folder for validation, every tenth image is held out."""
+    examples = labelled(folder / "train" if (folder / "train").is_dir() else folder)
+    for name in ("val", "validation"):
+        if has_labels(folder / name):
+            return examples, labelled(folder / name)
+    if len(examples) < 2:
+        raise UserError(
+            f"{folder} holds one image, which cannot serve both training and validation."
+        )
+    return [each for number, each in enumerate(examples) if number % 10], examples[::10]
 
 
 def labelled(folder: Path) -> list[Example]:

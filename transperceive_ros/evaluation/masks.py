@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+import cv2
 import numpy as np
 
 from transperceive_ros.core import images
-from transperceive_ros.core.observation import GLASS
+from transperceive_ros.core.observation import GLASS, is_dark
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.evaluation.datasets import Example
+from transperceive_ros.evaluation.worst_cases import WorstCases
 from transperceive_ros.inference.predictors import GlassFormer, Modest
 
 
@@ -55,20 +58,33 @@ def _ratio(part: float, whole: float) -> float | None:
     return round(float(part / whole), 4) if whole else None
 
 
+@dataclass
+class Evaluation:
+    groups: dict[str, MaskScore] = field(default_factory=lambda: defaultdict(MaskScore))
+    worst: WorstCases = field(default_factory=WorstCases)
+
+
 def score_masks(
     network: str, examples: Iterable[Example], radar: bool, settings: Settings
-) -> dict[str, float | None]:
+) -> Evaluation:
+    """Scores for all images, for the lit and the dark ones, and for their priors alone."""
     model = (
         GlassFormer(settings.glassformer, settings.inference)
         if network == "glassformer"
         else Modest(settings.modest, settings.inference)
     )
-    score = MaskScore()
+    evaluation = Evaluation()
     for example in examples:
-        colour = images.read_colour(example.image)
+        colour, prior = images.read_colour(example.image), example.prior() if radar else None
+        size, light = (colour.shape[1], colour.shape[0]), "dark" if is_dark(colour) else "lit"
         if isinstance(model, GlassFormer):
-            probability = model(colour, example.prior() if radar else None)
+            probability = model.with_each_prior(colour, [prior])[0]
         else:
             probability = model(colour, None).mask * np.uint8(255)
-        score.add(probability, example.labels((colour.shape[1], colour.shape[0])))
-    return score.summary()
+        labels = example.labels(size)
+        for group in ("all", light):
+            evaluation.groups[group].add(probability, labels)
+        if prior is not None:
+            evaluation.groups[f"{light}, prior alone"].add(cv2.resize(prior, size), labels)
+        evaluation.worst.add(example.image.name, colour, probability >= GLASS, labels)
+    return evaluation

@@ -1,7 +1,8 @@
-"""A model file: a head as an ONNX graph, with a card in its metadata that says how to run it."""
+"""A model file: a network as an ONNX graph, with a card in its metadata that says how to run it."""
 
 from __future__ import annotations
 
+import base64
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -13,7 +14,7 @@ from transperceive_ros.core.errors import UserError
 from transperceive_ros.inference import backbone
 
 FORMAT_VERSION = 1
-CARD_KEY = "transperceive"
+CARD_KEY, WEIGHTS_KEY = "transperceive", "transperceive_weights"
 MAX_INPUT_PX = 2048
 SHIPPED = Path(__file__).parents[1] / "models"
 
@@ -21,12 +22,15 @@ SHIPPED = Path(__file__).parents[1] / "models"
 @dataclass(frozen=True)
 class Card:
     network: str  # glassformer or modest
-    input_size: tuple[int, int]  # width, height; the whole image is resized to it
+    input_size: tuple[int, int]  # width, height; what it sees is resized to this
     classes: tuple[str, ...]
     threshold: float
     data: str
     licence: str
-    backbone: str = backbone.REPOSITORY
+    variant: str = "default"
+    backbone: str = backbone.REPOSITORY  # empty when the graph is the whole network
+    prior: str = "physical"  # the `prior.method` that it was trained with
+    cropped: bool = False  # whether it sees only the paper's radar window
     input_format: str = "rgb8"
     format_version: int = FORMAT_VERSION
 
@@ -35,10 +39,13 @@ class Card:
 class ModelFile:
     card: Card
     graph: bytes
+    weights: bytes = b""  # a head's own tensors (safetensors), from which `adapt` starts
 
     def save(self, path: Path) -> None:
         model = onnx.load_from_string(self.graph)
-        onnx.helper.set_model_props(model, {CARD_KEY: json.dumps(asdict(self.card))})
+        card, weights = json.dumps(asdict(self.card)), base64.b64encode(self.weights).decode()
+        onnx.helper.set_model_props(model, {CARD_KEY: card, WEIGHTS_KEY: weights})
+        path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(path.name + ".partial")
         partial.write_bytes(model.SerializeToString())
         partial.replace(path)
@@ -56,11 +63,8 @@ def load_model(network: str, path: str = "") -> ModelFile:
         raise UserError(f"There is no model at {file}: {remedy}.")
     graph = file.read_bytes()
     try:
-        fields = json.loads(
-            {entry.key: entry.value for entry in onnx.load_from_string(graph).metadata_props}[
-                CARD_KEY
-            ]
-        )
+        entries = {each.key: each.value for each in onnx.load_from_string(graph).metadata_props}
+        fields, weights = json.loads(entries[CARD_KEY]), base64.b64decode(entries[WEIGHTS_KEY])
         if fields["format_version"] != FORMAT_VERSION:
             raise UserError(
                 f"{file} has format version {fields['format_version']}, and this release reads "
@@ -77,4 +81,4 @@ def load_model(network: str, path: str = "") -> ModelFile:
         ) from None
     if card.network != network:
         raise UserError(f"{file} is a {card.network} model: give it to {card.network}.model.")
-    return ModelFile(card, graph)
+    return ModelFile(card, graph, weights)

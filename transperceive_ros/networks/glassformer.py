@@ -38,7 +38,7 @@ class RadarAttention(nn.Module):
 class GlassFormerHead(nn.Module):
     """Logits of glass, at half the image's size."""
 
-    INPUT_SIZE = (308, 224)
+    INPUT_SIZE, OUTPUT_SIZE = (308, 224), (154, 112)
     INPUTS, OUTPUTS = ("features", "image", "prior"), ("logits",)
     CLASSES = ("not glass", "pane or mirror")
 

@@ -74,7 +74,7 @@ class CrossTaskFusion(nn.Module):
 class ModestHead(nn.Module):
     """Logits of transparent objects, and the log of depth over (focal length / image width)."""
 
-    INPUT_SIZE = (490, 308)
+    INPUT_SIZE, OUTPUT_SIZE = (490, 308), (244, 154)
     INPUTS, OUTPUTS = ("features", "image"), ("logits", "log_depth")
     CLASSES = ("background", "transparent object")
 

@@ -12,11 +12,12 @@ from transperceive_ros.nodes.feed import Feed
 
 
 class GlassFormerNode(StageNode):
-    GROUPS = ("camera", "timing", "glassformer", "inference")
+    GROUPS = ("camera", "timing", "prior", "glassformer", "inference")
 
     def load(self) -> dict[str, str]:
         self._network = GlassFormer(self.settings.glassformer, self.settings.inference)
         self.while_configured.callback(delattr, self, "_network")
+        self._network.check_prior(self.settings.prior.method)
         self.health.values["provider"] = self._network.provider
         self.get_logger().info(f"GlassFormer runs on {self._network.provider}.")
         return topics.GLASSFORMER
@@ -25,6 +26,8 @@ class GlassFormerNode(StageNode):
         Feed(self, self._process, lead=("glass/prior",))
 
     def _process(self, frame: Frame, lead: list[Any] | None) -> None:
-        probability = self._network(frame.colour, decode.pixels(lead[0]) if lead else None)
+        probability = self._network(
+            frame.colour, decode.pixels(lead[0]) if lead else None, frame.camera
+        )
         self.publish(outputs.glassformer(frame, probability))
         self.health.count_output()

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
-from transperceive_ros.core import images, parameter_file, poses
+from transperceive_ros.core import parameter_file, poses
 from transperceive_ros.core.camera import Camera
+from transperceive_ros.core.types import NS, Frame
 from transperceive_ros.simulation import pathtracer as pt
 from transperceive_ros.simulation.assets import Assets, paint
 from transperceive_ros.simulation.building import Builder, row_of_bays
 from transperceive_ros.simulation.colour_sensor import ColourSensor
 from transperceive_ros.simulation.compositor import render
 from transperceive_ros.simulation.depth_sensor import DepthSensor
+from transperceive_ros.simulation.folder_writer import write_folder
 from transperceive_ros.simulation.glassware import Vessel
 from transperceive_ros.simulation.radar_sensor import RadarSensor
 
@@ -29,17 +32,20 @@ VESSELS = {"bottle": (0.06, -0.04), "tumbler": (-0.1, 0.12), "wine_glass": (0.14
 
 def write_demo(assets_folder: Path, out: Path) -> None:
     """Its panoramas and textures are among those held out from training."""
-    rng, assets = np.random.default_rng(SEED), Assets(assets_folder, held_out=True)
+    write_folder(_drive(Assets(assets_folder, held_out=True)), out, digits=2)
+    (out / "params.yaml").write_text(parameter_file.dump(MOUNT))
+
+
+def _drive(assets: Assets) -> Iterator[Frame]:
+    rng = np.random.default_rng(SEED)
     builder = Builder(rng, assets, 6, np.array([-2.5, 0]))
     builder.partition(row_of_bays(["clear"] * 3, np.full(3, 1.15), 1), post_m=0.07, top_m=2.3)
     table, glassware = _table(rng)
     sky = pt.environment(np.minimum(builder.scene.room.panoramas[0].radiance, 6), 0)
     stage, bare = pt.Stage([*table, *glassware, sky]), pt.Stage(table)
 
-    (out / "radar").mkdir(parents=True, exist_ok=True)
-    times, odometry = [], []
     for number in range(FRAMES):
-        name, share = f"{number:02d}", number / (FRAMES - 1)
+        share = number / (FRAMES - 1)
         body = poses.from_rpy(
             (-3.4 + 2.5 * share**1.6, 0.1 * share, 0.8), (0, 14 - 8 * share, -12 + 20 * share)
         )
@@ -60,19 +66,11 @@ def write_demo(assets_folder: Path, out: Path) -> None:
         )
         radar = RadarSensor().measure(builder.scene, body @ poses.from_rpy(RADAR_XYZ_M), 0, rng)
 
-        images.write(
-            out / "color" / f"{name}.jpg", ColourSensor(noise=0.002).capture(radiance, rng), 85
+        colour = ColourSensor(noise=0.002).capture(radiance, rng)
+        stamp_ns = NS + number * NS // RATE_HZ
+        yield Frame(
+            stamp_ns, colour, camera=CAMERA, depth_m=depth_m, radar=radar, odom_from_optical=pose
         )
-        images.write(out / "depth" / f"{name}.png", images.depth_to_millimetres(depth_m))
-        np.savetxt(
-            out / "radar" / f"{name}.txt", np.c_[radar.range_m, radar.amplitude], "%.4f %.1f"
-        )
-        times.append(f"{name} {1 + number / RATE_HZ:.1f}\n")
-        odometry.append(f"{name} {' '.join(f'{value:.5f}' for value in pose.ravel())}\n")
-    np.savetxt(out / "K.txt", CAMERA.matrix, "%.3f")
-    (out / "times.txt").write_text("".join(times))
-    (out / "poses.txt").write_text("".join(odometry))
-    (out / "params.yaml").write_text(parameter_file.dump(MOUNT))
 
 
 def _table(rng: np.random.Generator) -> tuple[list[Any], list[Any]]:

@@ -16,7 +16,7 @@ from transperceive_ros.core.camera import Camera
 class Sample:
     colour: np.ndarray
     mask: np.ndarray
-    camera: Camera
+    camera: Camera | None = None
     prior: np.ndarray | None = None
     depth_m: np.ndarray | None = None
 
@@ -30,7 +30,9 @@ class Sample:
                 folder / "depth" / f"{name}.png", images.depth_to_millimetres(self.depth_m)
             )
         (folder / "cameras").mkdir(exist_ok=True)
-        (folder / "cameras" / f"{name}.json").write_text(json.dumps(asdict(self.camera)))
+        (folder / "cameras" / f"{name}.json").write_text(
+            json.dumps(self.camera and asdict(self.camera))
+        )
         # Readers list the images, so the image appears last and whole.
         partial = folder / f".{name}.jpg"
         images.write(partial, self.colour)

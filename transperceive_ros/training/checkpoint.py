@@ -8,15 +8,9 @@ from typing import Any
 import torch
 
 from transperceive_ros.core.errors import UserError
-from transperceive_ros.networks.glassformer import GlassFormerHead
-from transperceive_ros.networks.modest import ModestHead
 
 FORMAT_VERSION = 1
 FILE = "checkpoint.pt"
-HEADS: dict[str, type[GlassFormerHead] | type[ModestHead]] = {
-    "glassformer": GlassFormerHead,
-    "modest": ModestHead,
-}
 
 
 def save(run: Path, state: dict[str, Any]) -> None:

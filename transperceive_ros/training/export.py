@@ -1,36 +1,61 @@
-"""From a training run to a model file."""
+"""From a network to a model file."""
 
 from __future__ import annotations
 
+import logging
+import warnings
 from pathlib import Path
+from typing import Any
 
+import safetensors.torch
 import torch
 
-from transperceive_ros.inference.backbone import PATCH_PX, TAPS, WIDTH
+from transperceive_ros.inference import backbone
 from transperceive_ros.inference.model_file import Card, ModelFile
+from transperceive_ros.networks import foreign, variants
+from transperceive_ros.networks.paper_glassformer import PaperGlassFormer
 from transperceive_ros.training import checkpoint
 
 
-def export(run: Path, threshold: float, data: str, licence: str) -> ModelFile:
+def export_run(run: Path, **card: Any) -> ModelFile:
     state = checkpoint.load(run)
-    network = state["recipe"]["network"]
-    head = checkpoint.HEADS[network]().eval()
-    head.load_state_dict(state["head"])
-    width, height = head.INPUT_SIZE
+    name, variant = state["recipe"]["network"], state["recipe"]["variant"]
+    network = variants.create(name, variant)
+    network.load_state_dict(state["network"])
+    return export(network, network_name=name, variant=variant, **card)
+
+
+def import_authors(path: Path, bgr: bool, normalise: bool, cropped: bool) -> ModelFile:
+    network = PaperGlassFormer(bgr, normalise)
+    foreign.load_authors_glassformer(network, path)
+    card = {
+        "threshold": 0.5,
+        "data": f"Imported from {path.name}.",
+        "licence": "that of its source",
+    }
+    return export(network, "glassformer", variant="paper", prior="paper", cropped=cropped, **card)
+
+
+def export(network: Any, network_name: str, **card: Any) -> ModelFile:
+    """`card` holds the fields of `Card` that the network cannot tell."""
+    width, height = network.INPUT_SIZE
+    grid = height // backbone.PATCH_PX, width // backbone.PATCH_PX
     examples = {
-        "features": torch.zeros(1, len(TAPS) * WIDTH, height // PATCH_PX, width // PATCH_PX),
+        "features": torch.zeros(1, len(backbone.TAPS) * backbone.WIDTH, *grid),
         "image": torch.zeros(1, height, width, 3, dtype=torch.uint8),
         "prior": torch.zeros(1, height, width, dtype=torch.uint8),
     }
-    inputs = tuple(examples[name] for name in head.INPUTS)
-    program = torch.onnx.export(
-        head,
-        inputs,
-        input_names=head.INPUTS,
-        output_names=head.OUTPUTS,
-        opset_version=18,
-        verbose=False,
-    )
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists what torchvision would add
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)
+        program = torch.onnx.export(
+            network.cpu().eval(),
+            tuple(examples[name] for name in network.INPUTS),
+            input_names=network.INPUTS,
+            output_names=network.OUTPUTS,
+            opset_version=18,
+            verbose=False,
+        )
     assert program is not None
     model = program.model_proto
     # The exporter notes source paths and stack traces, which are no one else's business.
@@ -44,7 +69,17 @@ def export(run: Path, threshold: float, data: str, licence: str) -> ModelFile:
         *graph.initializer,
     ):
         part.ClearField("metadata_props")
+
+    is_head = "features" in network.INPUTS
+    tensors = {name: tensor.contiguous() for name, tensor in network.state_dict().items()}
     return ModelFile(
-        Card(network, head.INPUT_SIZE, head.CLASSES, threshold, data, licence),
+        Card(
+            network_name,
+            network.INPUT_SIZE,
+            network.CLASSES,
+            backbone=backbone.REPOSITORY * is_head,
+            **card,
+        ),
         model.SerializeToString(),
+        safetensors.torch.save(tensors) if is_head else b"",
     )

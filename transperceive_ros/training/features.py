@@ -1,10 +1,11 @@
-"""Training examples with the frozen backbone's features, computed once and kept on disk."""
+"""Examples as tensors. The frozen backbone's features are computed once and kept on disk."""
 
 from __future__ import annotations
 
 import hashlib
 import os
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -18,24 +19,24 @@ from transperceive_ros.evaluation.datasets import Example
 from transperceive_ros.inference.predictors import Backbone, network_input
 
 Batch = dict[str, torch.Tensor]
-PRIOR_DROPOUT = 0.4  # the network must work without radar too
 
 
-class CachedFeatures(Dataset[Batch]):
+class Tensors(Dataset[Batch]):
     def __init__(
-        self, examples: list[Example], size: tuple[int, int], cache: Path, augment: bool
+        self, examples: list[Example], network: Any, cache: Path, prior_dropout: float, mirror: bool
     ) -> None:
-        self._examples, self._size, self._augment = examples, size, augment
-        self._files = [
-            cache / f"{hashlib.sha1(each.image.read_bytes()).hexdigest()}_{size[0]}x{size[1]}.npy"
+        self._examples, self._prior_dropout, self._mirror = examples, prior_dropout, mirror
+        self._size, self._label_size = network.INPUT_SIZE, network.OUTPUT_SIZE
+        self._files = {
+            each: cache
+            / "{}_{}x{}.npy".format(hashlib.sha1(each.image.read_bytes()).hexdigest(), *self._size)
             for each in examples
-        ]
+            if "features" in network.INPUTS
+        }
 
-    def fill(self, settings: InferenceSettings) -> None:
+    def cache_features(self, settings: InferenceSettings) -> None:
         """Run the same backbone graph as a robot will, on whatever is not cached yet."""
-        missing = [
-            pair for pair in zip(self._examples, self._files, strict=True) if not pair[1].exists()
-        ]
+        missing = [(example, file) for example, file in self._files.items() if not file.exists()]
         if not missing:
             return
         backbone = Backbone(self._size, settings)
@@ -52,32 +53,27 @@ class CachedFeatures(Dataset[Batch]):
     def __getitem__(self, index: int) -> Batch:
         """Every entry has rows first and columns second."""
         example, size = self._examples[index], self._size
-        label_size = (size[0] // 4 * 2, size[1] // 4 * 2)
         prior, depth_m, camera = example.prior(), example.depth_m(), example.camera()
-        if prior is None or (self._augment and torch.rand(()) < PRIOR_DROPOUT):
+        if prior is None or torch.rand(()) < self._prior_dropout:
             prior = np.zeros(size[::-1], np.uint8)
-        log_depth = np.full(label_size[::-1], np.nan, np.float32)
+        log_depth = np.full(self._label_size[::-1], np.nan, np.float32)
         if depth_m is not None and camera is not None:
-            log_depth = np.log(
-                cv2.resize(depth_m, label_size, interpolation=cv2.INTER_NEAREST_EXACT)
-                * np.float32(camera.width / camera.fx)
-            )
+            depth_m = cv2.resize(depth_m, self._label_size, interpolation=cv2.INTER_NEAREST_EXACT)
+            log_depth = np.log(depth_m * np.float32(camera.width / camera.fx))
         arrays = {
-            "features": np.load(self._files[index]),
             "image": network_input(images.read_colour(example.image), size),
             "prior": network_input(prior, size),
-            "labels": example.labels(label_size),
+            "labels": example.labels(self._label_size),
             "log_depth": log_depth,
         }
+        if self._files:
+            arrays["features"] = np.load(self._files[example])
         # Mirrored features are nearly those of the mirrored image, and cost no backbone pass.
-        mirrored = self._augment and torch.rand(()) < 0.5
-        return {
-            name: torch.from_numpy(array).flip(1) if mirrored else torch.from_numpy(array)
-            for name, array in arrays.items()
-        }
+        axes = [1] if self._mirror and torch.rand(()) < 0.5 else []
+        return {name: torch.from_numpy(array).flip(axes) for name, array in arrays.items()}
 
 
-def head_inputs(batch: Batch, names: tuple[str, ...]) -> list[torch.Tensor]:
+def network_inputs(batch: Batch, names: tuple[str, ...]) -> list[torch.Tensor]:
     return [
         batch[name].float().permute(0, 3, 1, 2) if name == "features" else batch[name]
         for name in names

@@ -11,19 +11,25 @@ from transperceive_ros.core.images import UNLABELLED
 FAR_LOG_DEPTH = 1.5  # beyond this is backdrop, whose distance no arm needs
 
 
-def mask_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    """GlassFormer's: cross-entropy and the Lovász hinge, in equal parts."""
+def mask_loss(logits: Tensor, labels: Tensor, exact: bool = False) -> Tensor:
+    """GlassFormer's: cross-entropy and the Lovász hinge, in equal parts.
+
+    Unless `exact`, the hinge sorts a quarter of the pixels, and a little added area keeps an
+    image without glass from being judged by its one worst pixel.
+    """
     known, glass = (labels != UNLABELLED).float(), (labels == 255).float()
-    entropy = F.binary_cross_entropy_with_logits(logits, glass, known)
-    return entropy + lovasz_hinge(logits[:, ::2, ::2], glass[:, ::2, ::2], known[:, ::2, ::2])
+    step, added_share = (1, 0.0) if exact else (2, 0.01)
+    sparse = (each[:, ::step, ::step] for each in (logits, glass, known))
+    return F.binary_cross_entropy_with_logits(logits, glass, known) + _lovasz_hinge(
+        added_share, *sparse
+    )
 
 
-def lovasz_hinge(logits: Tensor, truth: Tensor, known: Tensor) -> Tensor:
+def _lovasz_hinge(added_share: float, logits: Tensor, truth: Tensor, known: Tensor) -> Tensor:
     """A convex stand-in for 1 - IoU, per image (Berman et al., 2018)."""
     errors, order = (F.relu(1 - logits * (2 * truth - 1)) * known).flatten(1).sort(descending=True)
     truth, known = truth.flatten(1).gather(1, order), known.flatten(1).gather(1, order)
-    # The added area keeps an image without glass from being judged by its one worst pixel.
-    area = truth.sum(1, keepdim=True) + 0.01 * truth.shape[1]
+    area = truth.sum(1, keepdim=True) + added_share * truth.shape[1] + 1e-9
     jaccard = 1 - (area - truth.cumsum(1)) / (area + (known - truth).cumsum(1))
     return (errors * jaccard.diff(prepend=torch.zeros_like(area))).sum(1).mean()
 

@@ -1,0 +1,80 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scenes import doorway, frame, network_sees, pose, wall
+
+from transperceive_ros.cli.demo import RECORDING
+from transperceive_ros.core import images
+from transperceive_ros.core.self_labels import SelfLabeller
+from transperceive_ros.core.settings import Settings
+from transperceive_ros.inference.model_file import load_model
+from transperceive_ros.training import adapt, site_data
+
+DOOR = [*doorway(2, 0.7), wall(5)]
+
+
+def labels_from_aslant(echoes_over_time):
+    labeller, at = SelfLabeller(Settings()), pose(y=-1.5, yaw_deg=45)
+    for number, echoes in enumerate(echoes_over_time):
+        labeller.learn(frame(DOOR, echoes, time_s=1 + number / 10, odometry=True))
+    return labeller.labels(frame(DOOR, [], at, 5, odometry=True)), network_sees(
+        wall(2, (-0.7, 0.7)), DOOR, at
+    ) > 0
+
+
+def test_a_pane_heard_head_on_is_labelled_in_a_view_where_it_is_silent():
+    labels, truth = labels_from_aslant([[(2, 30)]] * 4)
+    assert (labels[truth] == 255).mean() > 0.7
+    assert truth[labels == 255].mean() > 0.99
+    assert (labels == 0).mean() > 0.2
+    assert truth[labels == 0].mean() < 0.01
+
+
+def test_a_door_that_opened_is_not_labelled_glass():
+    assert not (labels_from_aslant([[(2, 30)]] * 4 + [[]] * 8)[0] == 255).any()
+
+
+@pytest.fixture
+def brief(monkeypatch, tmp_path):
+    """A small site and little rehearsal. On this site the floor is glass, as no model expects."""
+    rehearsal = tmp_path / "rehearsal"
+    rehearsal.mkdir()
+    for path in images.files_in(adapt.REHEARSAL)[:20]:
+        shutil.copy(path, rehearsal)
+    monkeypatch.setattr(adapt, "REHEARSAL", rehearsal)
+    monkeypatch.setattr(site_data, "TRAINING_VIEWS", 16)
+    mask = np.zeros((360, 640), np.uint8)
+    mask[230:] = 1
+    for number in range(14, 22):
+        images.write(
+            tmp_path / "site" / "image" / f"{number}.jpg",
+            images.read_colour(RECORDING / "color" / f"{number}.jpg"),
+        )
+        images.write(tmp_path / "site" / "mask" / f"{number}.png", mask)
+    return tmp_path / "site"
+
+
+def test_a_better_model_is_handed_over_and_can_be_adapted_again(cli, brief, tmp_path, monkeypatch):
+    monkeypatch.setattr(adapt, "RECIPE", replace(adapt.RECIPE, epochs=20))
+    assert "before" in cli("adapt", brief, "--out", tmp_path / "site.onnx")
+    model = load_model("glassformer", str(tmp_path / "site.onnx"))
+    assert model.card.data.endswith("Adapted on site.")
+    assert model.weights != load_model("glassformer").weights
+
+
+def test_a_worse_model_is_not(cli, brief, tmp_path, monkeypatch):
+    def call_everything_glass(head, *_):
+        head.classify.bias.data += 100
+
+    monkeypatch.setattr(adapt.loop, "train", call_everything_glass)
+    assert "no better" in cli("adapt", brief, "--out", tmp_path / "site.onnx", fails=True)
+    assert not (tmp_path / "site.onnx").exists()
+
+
+def test_a_recording_without_radar_gives_no_labels(cli, tmp_path):
+    folder = shutil.copytree(
+        RECORDING, tmp_path / "drive", ignore=shutil.ignore_patterns("radar", "[12]?.*")
+    )
+    assert "record radar" in cli("adapt", folder, "--out", tmp_path / "site.onnx", fails=True)

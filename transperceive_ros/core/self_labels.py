@@ -1,0 +1,128 @@
+"""Labels for GlassFormer from radar, depth and odometry alone.
+
+The radar confirms a pane only when the robot faces it. Odometry carries that knowledge to the
+frames before and after, which show the pane from afar and aslant.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from transperceive_ros.core import poses
+from transperceive_ros.core.fusion import GlassLocator
+from transperceive_ros.core.images import UNLABELLED
+from transperceive_ros.core.obstacles import free_ray_ends
+from transperceive_ros.core.planes import BEYOND_M
+from transperceive_ros.core.settings import Settings
+from transperceive_ros.core.surfaces import analyse
+from transperceive_ros.core.tracks import overlap
+from transperceive_ros.core.types import NS, Evidence, Frame, Pane
+
+WINDOW_S = 15.0  # odometry drifts, and doors open
+SIGHTINGS_USED = 24
+CELL_M, CELLS = 0.1, 160
+ROBOT_RADIUS_CELLS = 3
+RAY_SAMPLES = np.linspace(0.1, 0.95, 10)
+
+
+@dataclass(frozen=True)
+class _Sighting:
+    """All in the odometry frame."""
+
+    stamp_ns: int
+    position: np.ndarray
+    panes: list[Pane]
+    openings: list[Pane]
+    free_ends: np.ndarray
+
+
+class SelfLabeller:
+    """Show it every frame with `learn`, then ask for the labels of any."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._locator = settings, GlassLocator(settings)
+        self._sightings: list[_Sighting] = []
+
+    def learn(self, frame: Frame) -> None:
+        glass, odom_from_optical = self._locator.update(frame, None), frame.odom_from_optical
+        if glass is None or odom_from_optical is None or not glass.observation.sighted:
+            return
+        pose = odom_from_optical @ glass.optical_from_level
+        # Without a frame, a pane's direction and extent are guesses.
+        sure = [
+            pane
+            for pane in glass.observation.panes
+            if {Evidence.RADAR, Evidence.FRAME} <= pane.evidence
+        ]
+        panes, openings = ([pane.moved(pose) for pane in each] for each in (sure, glass.openings))
+        free_ends = poses.apply(odom_from_optical, free_ray_ends(glass)[::3])
+        self._sightings.append(_Sighting(frame.stamp_ns, pose[:3, 3], panes, openings, free_ends))
+
+    def labels(self, frame: Frame) -> np.ndarray | None:
+        """255 on confirmed panes, 0 where no glass can be in the way, and 128 elsewhere."""
+        if frame.depth_m is None or frame.camera is None or frame.odom_from_optical is None:
+            return None
+        surfaces = analyse(
+            frame.depth_m, frame.camera, frame.base_from_optical, self._settings.depth
+        )
+        level_from_odom = surfaces.level_from_optical @ poses.invert(frame.odom_from_optical)
+        near = [
+            each for each in self._sightings if abs(each.stamp_ns - frame.stamp_ns) < WINDOW_S * NS
+        ]
+
+        glass, in_front = np.zeros((2, *surfaces.depth_m.shape), bool)
+        for pane in self._steady_panes(near, level_from_odom):
+            behind_m = surfaces.points @ pane.normal * np.sign(pane.distance_m) - abs(
+                pane.distance_m
+            )
+            margin_m = BEYOND_M + 2 * surfaces.noise_m(surfaces.depth_m)
+            glass |= np.isfinite(pane.depth_along(surfaces.rays)) & ~(behind_m <= margin_m)
+            # The radar heard this pane first, so nothing between the robot and its wall is glass.
+            wall = pane.between(-1.0, pane.width_m + 1.0)
+            toward = Pane(wall.left - [0, 0, 9], wall.right - [0, 0, 9], np.array([0, 0, 18.0]))
+            in_front |= np.isfinite(toward.depth_along(surfaces.rays)) & (behind_m < BEYOND_M / 2)
+        clear = in_front | self._through_free_space(surfaces.points, near, level_from_odom)
+
+        labels = np.full(glass.shape, UNLABELLED, np.uint8)
+        for pixels, value in ((clear & ~glass, 0), (glass, 255)):
+            labels[cv2.erode(pixels.view(np.uint8), np.ones((3, 3), np.uint8)) > 0] = value
+        return cv2.resize(labels, frame.camera.size, interpolation=cv2.INTER_NEAREST)
+
+    @staticmethod
+    def _steady_panes(sightings: list[_Sighting], level_from_odom: np.ndarray) -> list[Pane]:
+        """Panes that were sighted repeatedly and never proved open."""
+        panes = [pane.moved(level_from_odom) for each in sightings for pane in each.panes]
+        panes = panes[:: len(panes) // SIGHTINGS_USED + 1]
+        openings = [
+            pane.moved(level_from_odom) for each in sightings[::4] for pane in each.openings
+        ]
+        return [
+            pane
+            for pane in panes
+            if sum(overlap(pane, other) > 0.5 for other in panes) > 1
+            and not any(overlap(pane, other) > 0.3 for other in openings)
+        ]
+
+    @staticmethod
+    def _through_free_space(
+        points: np.ndarray, sightings: list[_Sighting], level_from_odom: np.ndarray
+    ) -> np.ndarray:
+        """Pixels whose whole ray lies where the robot drove or the radar heard nothing."""
+
+        def cells(level_points: np.ndarray) -> np.ndarray:
+            return np.nan_to_num(level_points[..., :2] / CELL_M + CELLS / 2).astype(np.int32)
+
+        free = np.zeros((CELLS, CELLS), np.uint8)
+        for each in sightings:
+            start = cells(poses.apply(level_from_odom, each.position)).tolist()
+            cv2.circle(free, start, ROBOT_RADIUS_CELLS, (1,), -1)
+            for end in cells(poses.apply(level_from_odom, each.free_ends)).tolist():
+                cv2.line(free, start, end, (1,))
+        free[[0, -1]] = free[:, [0, -1]] = 0
+        x, y = np.moveaxis(
+            cells(RAY_SAMPLES[:, None, None, None] * points).clip(0, CELLS - 1), -1, 0
+        )
+        return np.asarray(free[y, x].all(0))

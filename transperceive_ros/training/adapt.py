@@ -1,0 +1,89 @@
+"""Fine-tunes GlassFormer on one site, and hands the result over only if it is better."""
+
+from __future__ import annotations
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from scipy.special import logit
+
+from transperceive_ros.core.errors import UserError
+from transperceive_ros.core.settings import Settings
+from transperceive_ros.evaluation import datasets
+from transperceive_ros.evaluation.masks import score_masks
+from transperceive_ros.inference.model_file import load_model
+from transperceive_ros.networks.glassformer import GlassFormerHead
+from transperceive_ros.training import loop, site_data
+from transperceive_ros.training.export import export
+
+# Photographs of glass show little else, and would teach that every room lies behind a pane.
+REHEARSAL = Path(__file__).with_name("rehearsal")
+RECIPE = loop.Recipe("glassformer", epochs=10, learning_rate=1e-3)
+MAX_FALSE_SHARE_RISE = 0.02
+
+
+@dataclass(frozen=True)
+class Scores:
+    iou: float
+    false_share: float
+
+
+def adapt(
+    source: Path, negatives: Path | None, out: Path, settings: Settings
+) -> tuple[Scores, Scores, bool]:
+    """The scores on held-out images before and after, and whether `out` was written."""
+    base = load_model("glassformer", settings.glassformer.model)
+    if not base.weights:
+        raise UserError(
+            "Only the default variant adapts: leave glassformer.model empty, or use `train`."
+        )
+    head = GlassFormerHead()
+    head.load_state_dict(safetensors.torch.load(base.weights))
+    assert head.classify.bias is not None
+    with torch.no_grad():  # so that training starts from the decisions that the model makes now
+        head.classify.bias -= logit(base.card.threshold)
+
+    glass_free = datasets.negatives(REHEARSAL) + (
+        datasets.negatives(negatives) if negatives else []
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        work = Path(folder)
+        site_data.prepare(source, work, settings)
+        examples = datasets.labelled(work / "train") + [
+            each for number, each in enumerate(glass_free) if number % 5
+        ]
+        held_out = datasets.labelled(work / "val") + glass_free[::5]
+        loop.train(
+            head, RECIPE, examples, held_out, work / "run", work / "features", settings.inference
+        )
+
+        data = f"{base.card.data} Adapted on {source.resolve().name}."
+        adapted = export(
+            head,
+            "glassformer",
+            threshold=0.5,
+            data=data,
+            licence=f"{base.card.licence}, and that of the site's data",
+        )
+        adapted.save(work / "adapted.onnx")
+        before, after = (
+            _scores(held_out, each)
+            for each in (
+                settings,
+                settings.updated({"glassformer.model": str(work / "adapted.onnx")}),
+            )
+        )
+    better = (
+        after.iou > before.iou and after.false_share <= before.false_share + MAX_FALSE_SHARE_RISE
+    )
+    if better:
+        adapted.save(out)
+    return before, after, better
+
+
+def _scores(examples: list[datasets.Example], settings: Settings) -> Scores:
+    summary = score_masks("glassformer", examples, True, settings).groups["all"].summary()
+    return Scores(summary["iou"] or 0.0, summary["false_share"] or 0.0)

@@ -1,0 +1,92 @@
+"""A user's own images as a dataset to adapt on, with a share held out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from rich.progress import track
+
+from transperceive_ros.core import images
+from transperceive_ros.core.errors import UserError
+from transperceive_ros.core.frames import frames_of
+from transperceive_ros.core.observation import is_dark
+from transperceive_ros.core.self_labels import SelfLabeller
+from transperceive_ros.core.settings import Settings
+from transperceive_ros.evaluation import datasets
+from transperceive_ros.inference.predictors import network_input
+from transperceive_ros.recordings.opening import open_recording
+from transperceive_ros.simulation.sample import Sample
+
+MIN_IMAGES, MAX_FRAMES = 5, 150
+TRAINING_VIEWS = 240  # few images are cropped in many ways, and many in few
+MAX_SIDE_PX = 800
+
+
+def prepare(source: Path, out: Path, settings: Settings) -> None:
+    """Writes `out/train` and `out/val`, from labelled images or else from a recording."""
+    labelled = datasets.has_labels(source)
+    samples = list(_labelled(source) if labelled else _self_labelled(source, settings))
+    if sum((sample.mask == 255).any() for sample in samples) < MIN_IMAGES:
+        remedy = (
+            "label more"
+            if labelled
+            else "record radar, depth and odometry in the light, while driving up to framed panes"
+        )
+        raise UserError(
+            f"{source} gives fewer than {MIN_IMAGES} images with known glass: {remedy}."
+        )
+
+    rng = np.random.default_rng(0)
+    # Neighbouring frames are near copies, so a recording is held out in stretches.
+    stretch = 1 if labelled else max(len(samples) // 15, 1)
+    for number, sample in enumerate(samples):
+        if number // stretch % 5 == 2:
+            sample.save(out / "val", f"{number:05d}")
+            continue
+        for view in range(max(round(TRAINING_VIEWS / len(samples)), 1)):
+            (_cropped(sample, rng) if view else sample).save(out / "train", f"{number:05d}_{view}")
+
+
+def _labelled(folder: Path) -> Iterator[Sample]:
+    for example in datasets.labelled(folder):
+        colour, prior = images.read_colour(example.image), example.prior()
+        scale = min(MAX_SIDE_PX / max(colour.shape), 1)
+        size = round(colour.shape[1] * scale), round(colour.shape[0] * scale)
+        yield Sample(
+            network_input(colour, size),
+            example.labels(size),
+            prior=None if prior is None else network_input(prior, size),
+        )
+
+
+def _self_labelled(path: Path, settings: Settings) -> Iterator[Sample]:
+    recording, labeller, count = open_recording(path, settings), SelfLabeller(settings), 0
+    for frame in track(
+        frames_of(recording.readings(), settings), "Finding panes", recording.colour_count
+    ):
+        labeller.learn(frame)
+        count += 1
+    for number, frame in enumerate(
+        track(frames_of(recording.readings(), settings), "Labelling", count)
+    ):
+        if number % (count // MAX_FRAMES + 1) or is_dark(frame.colour):
+            continue
+        labels = labeller.labels(frame)
+        if labels is not None and (labels != images.UNLABELLED).mean() > 0.1:
+            # No prior: the labels come from it, so the network would only learn to copy it.
+            yield Sample(frame.colour, labels)
+
+
+def _cropped(sample: Sample, rng: np.random.Generator) -> Sample:
+    sides = np.array(sample.mask.shape)
+    kept = (sides * rng.uniform(0.55, 0.95, 2)).astype(int)
+    top, left = rng.integers(sides - kept + 1)
+    window = np.s_[top : top + kept[0], left : left + kept[1]]
+    colour = 255 * (sample.colour[window] / 255) ** rng.uniform(0.7, 1.4)
+    return Sample(
+        colour.astype(np.uint8),
+        sample.mask[window],
+        prior=None if sample.prior is None else sample.prior[window],
+    )
