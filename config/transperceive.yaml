@@ -109,13 +109,13 @@
       max_range_m: 1.5
 
     glassformer:
-      # Whether this network runs.
+      # Whether it runs. Under launch, the argument of its name decides.
       enabled: true
       # An exported .onnx model. Empty: the shipped one.
       model: ''
 
     modest:
-      # Whether this network runs.
+      # Whether it runs. Under launch, the argument of its name decides.
       enabled: true
       # An exported .onnx model. Empty: the shipped one.
       model: ''

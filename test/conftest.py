@@ -44,7 +44,8 @@ def cli(capsys, monkeypatch):
         with pytest.raises(SystemExit) as stop:
             main()
         assert bool(stop.value.code) == fails, stop.value.code
-        return stop.value.code if fails else capsys.readouterr().out
+        printed = capsys.readouterr().out
+        return stop.value.code if fails else printed
 
     return run
 

@@ -165,7 +165,9 @@ class ObjectSettings:
 
 @dataclass(frozen=True)
 class NetworkSettings:
-    enabled: bool = setting(True, "Whether this network runs.")
+    enabled: bool = setting(
+        True, "Whether it runs. Under launch, the argument of its name decides."
+    )
     model: str = setting("", "An exported .onnx model. Empty: the shipped one.")
 
 

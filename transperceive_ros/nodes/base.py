@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import signal
+import sys
 import traceback
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -164,7 +165,13 @@ def spin(make_node: Callable[[], StageNode]) -> None:
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signals.append(received))
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        sys.exit(
+            "ROS cannot read the arguments or the parameter file (in a list, write 0 as 0.0): "
+            f"{error}"
+        )
     node, executor = make_node(), SingleThreadedExecutor()
     executor.add_node(node)
     try:

@@ -33,7 +33,7 @@ class Worker(Generic[T]):
     ) -> None:
         self._node, self._name, self._work = node, name, work
         self._changed = threading.Condition()
-        self._items: Timeline[T] = Timeline(PICTURE_HISTORY)
+        self._items: Timeline[list[T]] = Timeline(PICTURE_HISTORY)  # emptied once passed
         self._leads: list[Timeline[Any]] = [Timeline(8) for _ in lead]
         self._done_ns, self._dropped, self._stopped = -1, 0, False
         self._unanswered_since_s: float | None = None
@@ -49,10 +49,11 @@ class Worker(Generic[T]):
     def add(self, stamp_ns: int, item: T) -> None:
         with self._changed:
             if self._items and stamp_ns < self._items.stamps_ns[-1]:  # a bag has looped
+                self._items.clear()
                 self._done_ns = -1
                 for timeline in self._leads:
                     timeline.clear()
-            self._items.add(stamp_ns, item)
+            self._items.add(stamp_ns, [item])
             self._unanswered_since_s = self._unanswered_since_s or time.monotonic()
             self._changed.notify()
 
@@ -95,8 +96,8 @@ class Worker(Generic[T]):
             return None
         self._done_ns = (led or waiting)[-1]
         self._dropped += waiting.index(self._done_ns)
-        item = self._items.nearest(self._done_ns, 0)
-        assert item is not None
+        for stamp_ns in waiting[: waiting.index(self._done_ns) + 1]:
+            item = (self._items.nearest(stamp_ns, 0) or []).pop()
         return item, [each.nearest(self._done_ns, 0) for each in self._leads] if led else None
 
     def _lead_is_expected(self) -> bool:
