@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Renders the data and trains both shipped models into WORK. Run it again to resume.
+set -euo pipefail
+assets=${1:?usage: reproduce.sh ASSETS WORK}
+work=${2:?usage: reproduce.sh ASSETS WORK}
+
+simulate() { transperceive simulate dataset "$1" --assets "$assets" --out "$work/$2" --split "$3" --scenes "$4"; }
+simulate walls walls train 4800
+simulate windows walls train 1000
+simulate walls walls val 250
+simulate tabletop tabletop train 164
+simulate tabletop tabletop val 10
+
+transperceive train glassformer "$work/walls" --out "$work/glassformer" --epochs 9
+transperceive export "$work/glassformer" --out "$work/glassformer.onnx" --overwrite --threshold THRESH \
+  --licence Apache-2.0 --data "Composited walls and windows, over Poly Haven assets (CC0)."
+
+# Rooms without glassware teach MODEST not to find any.
+mkdir -p "$work/rooms"
+cp "$work"/walls/train/images/walls_000{000..149}_0.jpg "$work/rooms"
+transperceive train modest "$work/tabletop" --negatives "$work/rooms" --out "$work/modest" --epochs 20
+transperceive export "$work/modest" --out "$work/modest.onnx" --overwrite \
+  --licence Apache-2.0 --data "Path-traced tabletop scenes, lit and textured by Poly Haven assets (CC0)."
