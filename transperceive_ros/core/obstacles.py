@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from transperceive_ros.core import poses
 from transperceive_ros.core.fusion import Glass
@@ -62,6 +63,10 @@ def free_ray_ends(glass: Glass) -> np.ndarray:
     )
     low = surfaces.solid & (surfaces.points[..., 2] < 0.5)
     np.minimum.at(range_m, bins[low], poses.length(surfaces.points[low][:, :2]))
+    # Beyond the farthest thing measured on a bearing, nothing is known.
+    measured, reach_m = np.isfinite(surfaces.depth_m), np.zeros(len(bearings))
+    np.maximum.at(reach_m, bins[measured], poses.length(surfaces.points[measured][:, :2]))
+    range_m = np.minimum(range_m, maximum_filter1d(reach_m, 3))
     range_m = np.minimum(range_m - FREE_MARGIN_M, FREE_RANGE_M)
     ends = (directions * range_m[:, None])[watched & (range_m > FREE_MARGIN_M)]
     ends[:, 2] = 0 if surfaces.floor_z_m is None else surfaces.floor_z_m + FREE_HEIGHT_M

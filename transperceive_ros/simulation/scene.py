@@ -7,6 +7,7 @@ compositor and both sensor models can treat exactly.
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -36,12 +37,12 @@ class Panel:
     glazing: Glazing | None = None
     radar_reflection: float = 0.25  # amplitude; plaster
 
-    @property
+    @cached_property
     def normal(self) -> np.ndarray:
         normal = np.cross(self.across, self.up)
         return normal / np.linalg.norm(normal)
 
-    @property
+    @cached_property
     def corners(self) -> np.ndarray:
         return self.corner + np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) @ np.array(
             [self.across, self.up]
