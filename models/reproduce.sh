@@ -12,7 +12,7 @@ simulate tabletop tabletop train 164
 simulate tabletop tabletop val 10
 
 transperceive train glassformer "$work/walls" --out "$work/glassformer" --epochs 9
-transperceive export "$work/glassformer" --out "$work/glassformer.onnx" --overwrite --threshold THRESH \
+transperceive export "$work/glassformer" --out "$work/glassformer.onnx" --overwrite --threshold 0.25 \
   --licence Apache-2.0 --data "Composited walls and windows, over Poly Haven assets (CC0)."
 
 # Rooms without glassware teach MODEST not to find any.
