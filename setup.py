@@ -5,6 +5,8 @@ from setuptools import find_packages, setup
 PACKAGE = "transperceive_ros"
 NODES = ["radar", "realsense", "prior", "glassformer", "modest", "fusion", "replay"]
 ROS_MESSAGES = ["sensor", "nav", "diagnostic", "visualization"]
+# Later ones need NumPy 2, which pip would find out by downloading each.
+NUMPY_1_RELEASES = ["opencv-python-headless<4.12", "ml_dtypes<0.6", "pandas<3.1"]
 
 setup(
     name=PACKAGE,
@@ -40,7 +42,8 @@ setup(
         "typer>=0.19",
     ],
     extras_require={
-        "radar": ["acconeer-exptool[algo]>=7.18,<8"],
+        # The SDK needs rich 12. Naming the last typer that allows it saves pip a long search.
+        "radar": ["acconeer-exptool[algo]>=7.18,<8", "typer<0.25"],
         "camera": ["pyrealsense2>=2.56"],
         "sensors": [f"{PACKAGE}[radar,camera]"],
         # It shares its files with onnxruntime, so `make gpu` removes that one first.
@@ -55,12 +58,13 @@ setup(
         # Third-party builds of Jazzy, for tests and laptops. Never for a robot that has ROS.
         "ros": [
             "numpy<2",
+            *NUMPY_1_RELEASES,
             "ros-rclpy==7.1.6",
             "ros-rmw-fastrtps-cpp==8.4.3",
             *(f"ros-{name}-msgs==5.3.6" for name in ROS_MESSAGES),
         ],
         "test": ["hypothesis", "psutil", "pytest"],
-        "lint": ["build", "import-linter", "mypy", "ruff", "types-PyYAML"],
+        "lint": ["build", "import-linter<2.7", "mypy", "ruff", "types-PyYAML"],
     },
     entry_points={
         "console_scripts": [
