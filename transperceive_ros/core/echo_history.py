@@ -7,23 +7,45 @@ from collections import deque
 import numpy as np
 
 from transperceive_ros.core import poses
-from transperceive_ros.core.radar_view import RadarView, level_at_1m_db
+from transperceive_ros.core.radar_view import MIN_REFLECTOR_PX, RadarView, level_at_1m_db
 from transperceive_ros.core.types import NS, Echo, Pane
 
 WINDOW_S = 0.7
 RANGE_SLACK_M = (0.02, 0.03)
 LEVEL_SLACK_DB = 6.0
 AGREEING_SHARE = 0.8
+REFLECTOR_S = 2.5
+ABREAST_M = 0.15  # upright things echo from the radar's own height
 
 
 class EchoHistory:
     def __init__(self) -> None:
         self._frames: deque[tuple[int, np.ndarray, list[Echo]]] = deque(maxlen=64)
+        self._reflectors: deque[tuple[int, np.ndarray]] = deque(maxlen=64)
 
     def add(self, stamp_ns: int, odom_from_level: np.ndarray, radar: RadarView) -> None:
         while self._frames and stamp_ns - self._frames[0][0] > WINDOW_S * NS:
             self._frames.popleft()
         self._frames.append((stamp_ns, odom_from_level @ radar.pose, radar.echoes))
+        while self._reflectors and stamp_ns - self._reflectors[0][0] > REFLECTOR_S * NS:
+            self._reflectors.popleft()
+        self._level_from_odom = poses.invert(odom_from_level)
+        points = radar.surfaces.points
+        abreast = radar.surfaces.edges & (abs(points[..., 2] - radar.origin[2]) < ABREAST_M)
+        self._reflectors.append((stamp_ns, poses.apply(odom_from_level, points[abreast])))
+
+    def comes_from_aside(self, pane: Pane, radar: RadarView) -> bool:
+        """Whether something opaque that has left the image is at the range of this pane's echo."""
+        points = poses.apply(
+            self._level_from_odom, np.vstack([each for _, each in self._reflectors])
+        )
+        range_m = pane.distance_m - pane.normal @ radar.origin
+        miss_m = abs(poses.length(points - radar.origin) - range_m)
+        rows, columns, inside = radar.surfaces.pixels_of(
+            points[miss_m < radar.tolerance_m(range_m)]
+        )
+        unseen = ~inside | np.isnan(radar.surfaces.depth_m[rows, columns])
+        return np.count_nonzero(unseen) >= MIN_REFLECTOR_PX
 
     def closes_like_a_plane(self, pane: Pane, radar: RadarView) -> bool:
         """Whether earlier frames heard this echo where a still plane ahead would have been.

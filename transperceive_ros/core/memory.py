@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections import deque
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from transperceive_ros.core import poses
 from transperceive_ros.core.echo_history import EchoHistory
 from transperceive_ros.core.observation import Observation
+from transperceive_ros.core.radar_view import WEAKEST_PANE_DB
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.silence import refuted_part, without
-from transperceive_ros.core.tracks import Track, merged, overlap
+from transperceive_ros.core.tracks import HEARD, Track, merged, overlap
 from transperceive_ros.core.types import NS, Evidence, Pane
 
 MAX_TRACKS = 200
@@ -20,8 +22,8 @@ HITS_IF_LOUD, HITS_OTHERWISE = 2, 3  # sightings before a pane is remembered
 BRIEF_HITS = 5
 DOUBT_S = 0.15  # two radar frames
 UNCONFIRMED_S = 1.0
-OPENING_S, OPENING_OVER_NETWORK_S = 30.0, 2.0
-NEAR_M = 1.5
+OPENING_S, OPENING_OVER_NETWORK_S, DISCREDIT_S = 30.0, 2.0, 4.0
+NEAR_M, TOO_NEAR_TO_SEE_M = 1.5, 1.0
 JUMP_M, MAX_SPEED_M_S = 1.0, 3.0
 
 
@@ -66,9 +68,12 @@ class PaneMemory:
                 openings.append(opening)
                 self._openings.append(Track(opening.moved(odom_from_level), stamp_ns))
 
+        kept = self._without_discredited(kept, stamp_ns, level_from_odom)
         kept = sorted(kept, key=lambda track: _reach_m(track.pane))[:MAX_TRACKS]
         self._tracks = [track.moved(odom_from_level) for track in kept]
-        seen = [track.pane for track in kept if track.seen_ns == stamp_ns and not _flicker(track)]
+        seen = [
+            track.pane for track in kept if track.seen_ns == stamp_ns and not self._flicker(track)
+        ]
         unseen = [
             track.pane for track in kept if track.seen_ns != stamp_ns and self._confirmed(track)
         ]
@@ -95,9 +100,13 @@ class PaneMemory:
             return panes
         self._echoes.add(stamp_ns, odom_from_level, radar)
         heard = next((pane for pane in panes if Evidence.RADAR in pane.evidence), None)
-        if heard is None or self._loud(heard) or self._echoes.closes_like_a_plane(heard, radar):
+        if heard is None or self._loud(heard):
             return panes
-        return [pane for pane in panes if not pane.evidence & {Evidence.RADAR, Evidence.NEIGHBOUR}]
+        if self._echoes.closes_like_a_plane(heard, radar) and not self._echoes.comes_from_aside(
+            heard, radar
+        ):
+            return panes
+        return [pane for pane in panes if _only_seen(pane)]
 
     def _overruled(self, pane: Pane, stamp_ns: int) -> bool:
         """A proved opening outweighs a guess for long, the network briefly, and an echo never."""
@@ -116,13 +125,31 @@ class PaneMemory:
         if opening is None and (seen or not _looks_empty(pane, observation)):
             return [replace(track, doubted_ns=None)], None
         doubted_ns = stamp_ns if track.doubted_ns is None else track.doubted_ns
-        if stamp_ns - doubted_ns < DOUBT_S * NS:
+        # One silent frame outweighs the network, but not an earlier echo.
+        outweighed = opening is not None and _only_seen(pane)
+        if stamp_ns - doubted_ns < DOUBT_S * NS and not outweighed:
             return [replace(track, doubted_ns=doubted_ns)], None
         # A pane that was only ever a brief echo has no parts that outlive that echo.
         if opening is None or (pane.evidence == {Evidence.RADAR} and track.hits < BRIEF_HITS):
             return [], pane
         sides = without(pane, opening, self._settings.panes.min_width_m)
         return [replace(track, pane=side, doubted_ns=None) for side in sides], opening
+
+    def _without_discredited(
+        self, tracks: list[Track], stamp_ns: int, level_from_odom: np.ndarray
+    ) -> list[Track]:
+        """The network's word counts for nothing beside a bay that it called glass and is empty.
+
+        Such bays become unknown, not free. If anything in their plane ever echoed, they stay.
+        """
+        for opening in self._openings:
+            bay = opening.pane.moved(level_from_odom)
+            if stamp_ns - opening.seen_ns < DISCREDIT_S * NS and _only_seen(bay):
+                row = bay.between(-2 * bay.width_m, 3 * bay.width_m)
+                beside = [overlap(track.pane, row) > 0.5 for track in tracks]
+                if all(_only_seen(track.pane) for track in compress(tracks, beside)):
+                    tracks = [track for track, near in zip(tracks, beside, strict=True) if not near]
+        return tracks
 
     def _loud(self, pane: Pane) -> bool:
         return (
@@ -131,6 +158,17 @@ class PaneMemory:
 
     def _confirmed(self, track: Track) -> bool:
         return track.hits >= (HITS_IF_LOUD if self._loud(track.pane) else HITS_OTHERWISE)
+
+    def _flicker(self, track: Track) -> bool:
+        """Whether a pane close by needs a second look before it stops the robot.
+
+        There the network lacks context, and things beside the robot echo as much as weak glass.
+        """
+        pane = track.pane
+        if track.hits > 1 or _reach_m(pane) >= NEAR_M or Evidence.NEIGHBOUR in pane.evidence:
+            return False
+        weakest_db = self._settings.echoes.pane_snr_db + WEAKEST_PANE_DB
+        return pane.strength_db is None or pane.strength_db < weakest_db
 
     def _alive(self, track: Track, stamp_ns: int) -> bool:
         unseen_s, reach_m = (stamp_ns - track.seen_ns) / NS, _reach_m(track.pane)
@@ -147,16 +185,14 @@ def _reach_m(pane: Pane) -> float:
     return float(np.hypot(*(pane.left + along_m * pane.along)[:2]))
 
 
-def _flicker(track: Track) -> bool:
-    """Up close the network lacks context, so a pane that only it sees there needs a second look."""
-    heard = track.pane.evidence & {Evidence.RADAR, Evidence.NEIGHBOUR}
-    return not heard and track.hits == 1 and _reach_m(track.pane) < NEAR_M
+def _only_seen(pane: Pane) -> bool:
+    return not pane.evidence & HEARD
 
 
 def _looks_empty(pane: Pane, observation: Observation) -> bool:
     """Whether the network, with a full view, takes back a pane that never echoed."""
     only_seen = Evidence.NETWORK in pane.evidence and Evidence.RADAR not in pane.evidence
-    if observation.probability is None or not only_seen or _reach_m(pane) < NEAR_M:
+    if observation.probability is None or not only_seen or _reach_m(pane) < TOO_NEAR_TO_SEE_M:
         return False
     surfaces = observation.surfaces
     ends = pane.corners[:2]
@@ -167,5 +203,5 @@ def _looks_empty(pane: Pane, observation: Observation) -> bool:
     unhidden = np.isfinite(depth_m) & ~(surfaces.depth_m < depth_m)
     return bool(
         unhidden.sum() > 0.6 * np.isfinite(depth_m).sum()
-        and observation.probability[unhidden].mean() < 0.15
+        and observation.probability[unhidden].mean() < 0.3
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -47,10 +48,7 @@ def observe(frame: Frame, probability: np.ndarray | None, settings: Settings) ->
     """`probability` is GlassFormer's, in 0..255. Without depth nothing can be placed."""
     if frame.depth_m is None or frame.camera is None:
         return None
-    surfaces = analyse(frame.depth_m, frame.camera, frame.base_from_optical, settings.depth)
-    radar = None
-    if frame.radar is not None and frame.radar.sound:
-        radar = RadarView(frame.radar, frame.optical_from_radar, surfaces, settings)
+    surfaces, radar = _measured(frame, settings)
     if probability is not None:
         probability = (
             None
@@ -80,3 +78,12 @@ def observe(frame: Frame, probability: np.ndarray | None, settings: Settings) ->
             openings.append(opening)
             disproved |= np.isfinite(opening.depth_along(surfaces.rays))
     return Observation(surfaces, radar, probability, standing, openings, disproved)
+
+
+@lru_cache(maxsize=2)  # a frame is observed for the prior, and again with the network's answer
+def _measured(frame: Frame, settings: Settings) -> tuple[Surfaces, RadarView | None]:
+    assert frame.depth_m is not None and frame.camera is not None
+    surfaces = analyse(frame.depth_m, frame.camera, frame.base_from_optical, settings.depth)
+    if frame.radar is None or not frame.radar.sound:
+        return surfaces, None
+    return surfaces, RadarView(frame.radar, frame.optical_from_radar, surfaces, settings)

@@ -99,6 +99,12 @@ class Support:
                     break
         return found
 
+    def longest_run_m(self, plane: Plane) -> float:
+        """The longest unbroken stretch of the plane that is held, as by a wall or a rail."""
+        along_m = np.sort(self.points[self.holding([plane])[0]] @ plane.along)
+        runs = np.split(along_m, np.flatnonzero(np.diff(along_m) > CELL_M) + 1)
+        return max(float(np.ptp(run)) for run in runs)
+
     def chords(self, count: int) -> list[Plane]:
         """Guesses through pairs of points."""
         if len(self.points) < 2:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ from transperceive_ros.core.bays import Bay, bays_at_height, find_bays, pane_in
 from transperceive_ros.core.planes import FRAME_DEPTH_M, Plane, Section, Support
 from transperceive_ros.core.radar_view import (
     FAINTEST_ECHO_DB,
+    FRESNEL_RADIUS_M,
     METAL_PLANE_DB,
     SIDE_LOBES_DB,
     RadarView,
@@ -19,8 +21,8 @@ from transperceive_ros.core.radar_view import (
 from transperceive_ros.core.types import Echo, Evidence, Pane
 from transperceive_ros.core.visible_panes import floor_line
 
-FRESNEL_RADIUS_M = 0.07  # the patch that a plane echoes from, at 60 GHz and 2 m
 WALL_AREA_M2 = 0.1
+LAST_LOOK_M = 1.2
 POST_WIDTH_M, RAIL_HEIGHT_M = 0.1, 0.2
 LIKELY, UNLIKELY = 0.5, 0.2  # network probabilities
 
@@ -47,30 +49,11 @@ def _source(
     echo: Echo, radar: RadarView, probability: np.ndarray | None
 ) -> tuple[Section | None, set[Evidence]]:
     """The see-through plane that sent this echo, if one did, and what gives its direction."""
-    accounted = radar.accounts_for(echo)
-    if accounted and not _outshines_edges(echo, radar):
-        return None, set()
-    if not accounted and _from_outside_the_image(echo, radar):
-        return None, set()
+    framed, unexplained = _framed_source(echo, radar)
+    if framed is not None or not unexplained:
+        return framed, {Evidence.RADAR, Evidence.FRAME}
 
     max_range_m = radar.settings.panes.max_range_m
-    reach_deg = 0.7 * radar.settings.echoes.beam_width_deg
-    guesses = _tangents(echo, radar, np.arange(-reach_deg, reach_deg, 1.5))
-    tolerance_m = radar.tolerance_m(echo.range_m)
-    # Far things are measured so loosely that some always seem to line up.
-    support = Support(radar.surfaces, radar.surfaces.solid, 1.25 * echo.range_m + 0.4)
-    for frame in support.best(guesses, slack_m=radar.settings.mount.range_tolerance_m / 2):
-        frame_range_m = frame.distance_m - frame.normal @ radar.origin
-        if abs(frame_range_m - echo.range_m) > tolerance_m + 0.03:
-            continue
-        section = Section(radar.surfaces, _tangent(echo, radar, frame.angle_rad), max_range_m)
-        if _open_at_foot(section, radar) and not (
-            accounted and _from_the_frame(echo, radar, frame_range_m)
-        ):
-            return section, {Evidence.RADAR, Evidence.FRAME}
-    if accounted:
-        return None, set()
-
     angle_rad, evidence = radar.heading_rad, {Evidence.RADAR}
     line = (
         None
@@ -90,6 +73,35 @@ def _source(
     return (section, evidence) if sees_through else (None, set())
 
 
+@lru_cache(maxsize=8)  # the network has no say in this, so the prior's answer serves again
+def _framed_source(echo: Echo, radar: RadarView) -> tuple[Section | None, bool]:
+    """The framed opening that sent this echo; or None, and whether it still needs a cause."""
+    accounted = radar.accounts_for(echo)
+    if accounted and not _outshines_edges(echo, radar):
+        return None, False
+    if not accounted and _from_outside_the_image(echo, radar):
+        return None, False
+
+    max_range_m = radar.settings.panes.max_range_m
+    reach_deg = 0.7 * radar.settings.echoes.beam_width_deg
+    guesses = _tangents(echo, radar, np.arange(-reach_deg, reach_deg, 1.5))
+    tolerance_m = radar.tolerance_m(echo.range_m)
+    # A flat post beside the foot echoes like a plane. From afar, a better look will come.
+    wary = accounted and echo.range_m > LAST_LOOK_M
+    # Far things are measured so loosely that some always seem to line up.
+    support = Support(radar.surfaces, radar.surfaces.solid, 1.25 * echo.range_m + 0.4)
+    for frame in support.best(guesses, slack_m=radar.settings.mount.range_tolerance_m / 2):
+        frame_range_m = frame.distance_m - frame.normal @ radar.origin
+        if abs(frame_range_m - echo.range_m) > tolerance_m + 0.03:
+            continue
+        section = Section(radar.surfaces, _tangent(echo, radar, frame.angle_rad), max_range_m)
+        if _open_at_foot(section, radar, wary) and not (
+            accounted and _from_the_frame(echo, radar, frame_range_m)
+        ):
+            return section, False
+    return None, not accounted
+
+
 def _tangent(echo: Echo, radar: RadarView, angle_rad: float) -> Plane:
     offset_m = radar.origin[0] * np.cos(angle_rad) + radar.origin[1] * np.sin(angle_rad)
     return Plane(float(angle_rad), float(echo.range_m + offset_m))
@@ -100,9 +112,10 @@ def _tangents(echo: Echo, radar: RadarView, off_axis_deg: np.ndarray) -> list[Pl
     return [_tangent(echo, radar, radar.heading_rad + angle) for angle in np.radians(off_axis_deg)]
 
 
-def _open_at_foot(section: Section, radar: RadarView) -> bool:
+def _open_at_foot(section: Section, radar: RadarView, wary: bool) -> bool:
     foot = radar.foot(section.plane.normal, section.plane.distance_m)
-    return section.sees_through(section.around(foot, FRESNEL_RADIUS_M), share=0.85)
+    radius_m, share = (2 * FRESNEL_RADIUS_M, 0.92) if wary else (FRESNEL_RADIUS_M, 0.85)
+    return section.sees_through(section.around(foot, radius_m), share)
 
 
 def _outshines_edges(echo: Echo, radar: RadarView) -> bool:
@@ -115,9 +128,9 @@ def _outshines_edges(echo: Echo, radar: RadarView) -> bool:
     if surfaces.floor_z_m is not None:
         faces &= surfaces.points[..., 2] > surfaces.floor_z_m + RAIL_HEIGHT_M
     area_m2 = np.square(surfaces.depth_m[faces] / surfaces.camera.fx).sum()
-    return (
-        bool(area_m2 < WALL_AREA_M2) and level_at_1m_db(echo) >= radar.settings.echoes.pane_snr_db
-    )
+    # A post is a line, whose echo fades with range more slowly than a plane's.
+    posts_db = radar.settings.echoes.pane_snr_db + 10 * np.log10(max(echo.range_m, 1))
+    return bool(area_m2 < WALL_AREA_M2 and level_at_1m_db(echo) >= posts_db)
 
 
 def _from_the_frame(echo: Echo, radar: RadarView, frame_range_m: float) -> bool:

@@ -18,6 +18,7 @@ HALF_POWER_DB = -6.0  # at the beam's nominal edge: 3 dB out and 3 dB back
 SIDE_LOBES_DB = -22.0
 GRAZING_DEG = 60.0  # beyond this incidence a smooth surface sends nothing back
 MIN_REFLECTOR_PX = 3
+FRESNEL_RADIUS_M = 0.07  # the patch that a plane echoes from, at 60 GHz and 2 m
 
 # Levels against `pane_snr_db`.
 METAL_PLANE_DB = 14.0
@@ -84,6 +85,19 @@ class RadarView:
                 for first, second in combinations_with_replacement(self.echoes, 2)
             )
         ]
+
+    def level_near_db(self, range_m: float, doubt_m: float) -> float:
+        """The most that any echo's pulse reaches within `doubt_m` of a range, scaled to 1 m."""
+        half_width_m = self.settings.echoes.pulse_m / 2
+        return max(
+            (
+                level_at_1m_db(echo)
+                + HALF_POWER_DB
+                * (max(abs(echo.range_m - range_m) - doubt_m, 0) / half_width_m) ** 2
+                for echo in self.echoes
+            ),
+            default=-np.inf,
+        )
 
     def reflectors_at(self, range_m: float) -> np.ndarray:
         """The opaque pixels that could have sent an echo from this range."""

@@ -7,7 +7,7 @@ import numpy as np
 from transperceive_ros.core import poses
 from transperceive_ros.core.bays import Bay, bays_at_height
 from transperceive_ros.core.planes import Plane, Section
-from transperceive_ros.core.radar_view import WEAKEST_PANE_DB, RadarView, level_at_1m_db
+from transperceive_ros.core.radar_view import FRESNEL_RADIUS_M, WEAKEST_PANE_DB, RadarView
 from transperceive_ros.core.types import Evidence, Pane
 
 AUDIBLE_DB = 11.0  # an echo of this level is detected
@@ -30,7 +30,7 @@ def refuted_part(pane: Pane, radar: RadarView) -> Pane | None:
     normal = pane.normal * np.sign(pane.distance_m)  # it may be seen from behind by now
     plane = Plane(float(np.arctan2(normal[1], normal[0])), abs(pane.distance_m))
     section = Section(radar.surfaces, plane, radar.settings.panes.max_range_m)
-    if not section.sees_through(section.around(foot, EDGE_MARGIN_M), share=0.9):
+    if not section.sees_through(section.around(foot, FRESNEL_RADIUS_M), share=0.85):
         return None  # something opaque takes the beam
 
     along_m = float(foot @ plane.along)
@@ -66,11 +66,10 @@ def _silent(pane: Pane, foot: np.ndarray, radar: RadarView) -> bool:
     if expected_db - 20 * np.log10(range_m) < AUDIBLE_DB:
         return False
     # The floor line alone places a pane only roughly.
-    merge_m = MERGE_M + (0 if pane.evidence & {Evidence.FRAME, Evidence.RADAR} else range_m / 4)
-    return not any(
-        abs(echo.range_m - range_m) < merge_m and level_at_1m_db(echo) > quietest_db
-        for echo in radar.echoes
-    )
+    placed = pane.evidence & {Evidence.FRAME, Evidence.RADAR}
+    doubt_m = radar.tolerance_m(range_m) + (0 if placed else MERGE_M + range_m / 4)
+    # The posts echo from a little farther, so ask how loud it is at the pane's own range.
+    return radar.level_near_db(range_m, doubt_m) <= quietest_db
 
 
 def _least_strength_db(pane: Pane, radar: RadarView) -> float:

@@ -12,6 +12,7 @@ SAME_PANE_OVERLAP = 0.3
 UNFRAMED_REACH_M = 1.0
 MAX_SHIFT_M = 0.15
 FADING_DB = 3.0
+HEARD = {Evidence.RADAR, Evidence.NEIGHBOUR}
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def merged(tracks: list[Track], new: Track) -> list[Track]:
         if shape is None:
             others.append(old)
             continue
-        evidence = shape.evidence | new.pane.evidence | (old.pane.evidence & {Evidence.RADAR})
+        evidence = shape.evidence | new.pane.evidence | (old.pane.evidence & HEARD)
         new = Track(
             replace(shape, evidence=evidence, strength_db=_joint_strength_db(new.pane, old.pane)),
             new.seen_ns,

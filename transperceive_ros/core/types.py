@@ -39,7 +39,7 @@ class Echo:
         return {"range_m": round(self.range_m, 4), "snr_db": round(self.snr_db, 1)}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Frame:
     """A colour image and all that is known at its stamp. `optical` is the colour camera's frame."""
 

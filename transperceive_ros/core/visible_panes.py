@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from transperceive_ros.core.bays import find_bays, pane_in
-from transperceive_ros.core.planes import Plane, Section, Support
+from transperceive_ros.core.bays import Bay, find_bays, pane_in
+from transperceive_ros.core.planes import MIN_SPAN_M, Plane, Section, Support
 from transperceive_ros.core.settings import PaneSettings
 from transperceive_ros.core.surfaces import Surfaces
 from transperceive_ros.core.types import Evidence, Pane
@@ -106,6 +106,9 @@ def _panes(
             & (section.z_m < np.percentile(section.z_m[glass], 95))
         )
         bays = find_bays(section, glass & rows, (section.opaque | section.through) & ~glass & rows)
+        on_posts_alone = placed_by is Evidence.FRAME and support.longest_run_m(plane) < MIN_SPAN_M
+        if on_posts_alone and not _between_posts(section, pixels, bays):
+            continue
         panes = [pane_in(bay, section, glass, {Evidence.NETWORK, placed_by}) for bay in bays]
         return [
             pane
@@ -121,3 +124,19 @@ def _enclosed(section: Section, pixels: np.ndarray) -> bool:
     """A true frame follows the mask's outline; two things that happen to line up do not."""
     outline = _grown(pixels, 1) & ~pixels & ~section.hidden & ~section.surfaces.floor
     return bool(outline.any() and _grown(section.opaque, RIM_PX)[outline].mean() > 0.55)
+
+
+def _between_posts(section: Section, pixels: np.ndarray, bays: list[Bay]) -> bool:
+    """Any two posts make a plane, such as a jamb and a pole behind it, so ask for more.
+
+    The mask must be seen to end where the plane meets the floor, and no nearer post may stand by it.
+    """
+    spilled = pixels & ~section.met & section.surfaces.floor
+    base_in_view = (~section.met[-1, pixels.any(0)]).mean() > 0.5
+    rivals = _grown(pixels, 3 * RIM_PX) & section.hidden & section.surfaces.edges
+    return (
+        any(bay.framed for bay in bays)
+        and base_in_view
+        and spilled.sum() < 0.06 * pixels.sum()
+        and rivals.sum() < len(pixels) / 3
+    )
