@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scenes import doorway, frame, pose, wall
+from scenes import doorway, frame, frame_posts, network_sees, pose, wall
 
 from transperceive_ros.core import memory, obstacles, poses
 from transperceive_ros.core.fusion import GlassLocator
@@ -108,3 +108,43 @@ def test_a_faint_echo_is_a_pane_only_if_it_closes_as_a_plane_would():
         alongside.look([wall(6)], [(np.hypot(0.9 - x, 1.2), 20)], pose(x))
     assert ahead.glass.panes
     assert not alongside.glass.panes
+
+
+class TestBayThatOnlyTheNetworkSees:
+    WALLS = [*doorway(2, 1.6), *frame_posts(2, -0.5, 0.5), wall(5)]
+    SEEN = network_sees(wall(2, (-1.6, 1.6)), WALLS)
+
+    def look(self, locator, echoes, start_s):
+        for time_s in start_s + np.arange(4) / 10:
+            made = frame(self.WALLS, echoes, time_s=time_s, odometry=True)
+            glass = locator.update(made, self.SEEN)
+        return glass
+
+    def test_it_is_refuted_even_while_its_posts_echo_from_a_little_farther(self):
+        locator = GlassLocator(Settings().updated({"mount.range_tolerance_m": 0.03}))
+        glass = self.look(locator, [(2.15, 21)], 1)
+        assert glass.openings
+        assert not glass.panes
+
+    def test_its_neighbours_become_unknown_and_not_free(self):
+        locator = GlassLocator(Settings())
+        assert len(self.look(locator, None, 1).panes) == 3
+        glass = self.look(locator, [], 1.4)
+        free = poses.apply(pose(), obstacles.free_ray_ends(glass))
+        free = free[free[:, 0] > 2]
+        assert not glass.panes
+        assert len(free)
+        assert abs(free[:, 1] / free[:, 0] * 2).max() < 0.6
+
+    def test_beside_a_door_that_once_echoed_the_neighbours_stay(self):
+        locator = GlassLocator(Settings())
+        self.look(locator, [(2, 34)], 1)
+        assert len(self.look(locator, [], 1.4).panes) == 2
+
+
+@pytest.mark.parametrize("pole", [True, False])
+def test_a_faint_echo_is_no_pane_if_a_pole_that_left_the_image_is_at_its_range(pole):
+    robot, things = Robot(), [wall(5), *frame_posts(2, 0.8) * pole]
+    robot.look(things, [], pose(x=0.5))
+    robot.time_s += 1
+    assert bool(robot.look(things, [(1.0, 25)], pose(x=1.35), frames=4)) != pole

@@ -42,8 +42,7 @@ def test_the_demo_finds_the_wall_and_the_glassware(cli, tmp_path):
     assert cli("demo", "--out", tmp_path).strip() == str(tmp_path / "report.html")
     lines, true_m = lines_of(tmp_path), -np.loadtxt(RECORDING / "poses.txt")[:, 4]
     errors_m = abs([line["panes"][0]["distance_m"] for line in lines] - true_m)
-    assert np.percentile(errors_m, 90) < 0.05
-    assert errors_m.max() < 0.2
+    assert errors_m.max() < 0.05
     assert lines[4]["objects"] >= 2
     bag = read_bag(tmp_path / "bag")
     assert bag.keys() >= {topic.lstrip("/") for topic in topics.OUTPUTS}

@@ -53,7 +53,8 @@ class PaneMemory:
         # Evidence for.
         for pane in self._believed(stamp_ns, odom_from_level, observation):
             if not self._overruled(pane.moved(odom_from_level), stamp_ns):
-                tracks = merged(tracks, Track(pane, stamp_ns))
+                heard_ns = None if _only_seen(pane) else stamp_ns
+                tracks = merged(tracks, Track(pane, stamp_ns, heard_ns=heard_ns))
 
         # Evidence against.
         openings += observation.openings

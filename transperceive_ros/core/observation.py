@@ -41,7 +41,7 @@ class Observation:
 
 
 def is_dark(colour: np.ndarray) -> bool:
-    return bool(np.percentile(colour[::16, ::16], 90) < DARK_GREY_LEVEL)
+    return bool(np.mean(colour[::16, ::16] < DARK_GREY_LEVEL) > 0.9)
 
 
 def observe(frame: Frame, probability: np.ndarray | None, settings: Settings) -> Observation | None:

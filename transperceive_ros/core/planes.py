@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,23 +25,25 @@ class Plane:
     angle_rad: float
     distance_m: float
 
-    @property
+    @cached_property
     def normal(self) -> np.ndarray:
-        return np.array([np.cos(self.angle_rad), np.sin(self.angle_rad), 0])
+        return np.array([math.cos(self.angle_rad), math.sin(self.angle_rad), 0])
 
-    @property
+    @cached_property
     def along(self) -> np.ndarray:
         """To the right, for someone who faces the plane."""
-        return np.array([np.sin(self.angle_rad), -np.cos(self.angle_rad), 0])
+        return np.array([math.sin(self.angle_rad), -math.cos(self.angle_rad), 0])
 
     def point(self, along_m: float, z_m: float) -> np.ndarray:
         return self.distance_m * self.normal + along_m * self.along + [0, 0, z_m]
 
     @classmethod
     def through(cls, points: np.ndarray, weights: np.ndarray) -> Plane:
-        centre = np.average(points[:, :2], 0, weights)
+        centre = weights @ points[:, :2] / weights.sum()
         offsets = points[:, :2] - centre
-        normal = np.linalg.eigh(offsets.T * weights @ offsets)[1][:, 0]
+        (xx, xy), (_, yy) = offsets.T * weights @ offsets
+        line_rad = 0.5 * math.atan2(2 * xy, xx - yy)
+        normal = np.array([-math.sin(line_rad), math.cos(line_rad)])
         normal = normal if normal @ centre >= 0 else -normal
         return cls(float(np.arctan2(normal[1], normal[0])), float(normal @ centre))
 
@@ -77,10 +80,8 @@ class Support:
         if not planes or not len(self.points):
             return []
         which, points = np.nonzero(self.holding(planes, slack_m))
-        alongs = np.array([plane.along for plane in planes])
-        cells = (
-            ((self.points[points] * alongs[which]).sum(1) / CELL_M + 64).clip(0, 127).astype(int)
-        )
+        along_m = np.array([plane.along for plane in planes]) @ self.points.T
+        cells = (along_m[which, points] / CELL_M + 64).clip(0, 127).astype(int)
         counts = np.bincount(which * 128 + cells, minlength=len(planes) * 128).reshape(-1, 128)
         # Roots favour many places with a few points over one place with many.
         scores = np.sqrt(np.maximum(counts - 1, 0)).sum(1)

@@ -56,3 +56,10 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 def length(vectors: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("...i,...i", vectors, vectors))
+
+
+def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """For single vectors, on which NumPy's own takes ten times as long."""
+    return np.array(
+        [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
+    )

@@ -61,7 +61,7 @@ class RadarView:
 
     def gain_db(self, points: np.ndarray) -> np.ndarray:
         """Two-way gain towards each point: an elliptical Gaussian main lobe."""
-        x, y, z = np.moveaxis((points - self.origin) @ self.pose[:3, :3], -1, 0)
+        x, y, z = ((points - self.origin) @ self.pose[:3, :3]).T
         beam = self.settings.echoes
         across = np.degrees(np.arctan2(y, x)) / (beam.beam_width_deg / 2)
         upward = np.degrees(np.arctan2(z, np.hypot(x, y))) / (beam.beam_height_deg / 2)

@@ -15,6 +15,7 @@ from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Evidence, Objects, Pane
 
 IN_PLANE_M = 0.06  # a frame or a sticker, already measured where it is
+COARSE_PX = 8
 
 
 @dataclass(frozen=True)
@@ -67,15 +68,12 @@ def repair_depth(
 def _pane_depth_m(panes: list[Pane], camera: Camera) -> np.ndarray:
     nearest_m = np.full((camera.height, camera.width), np.inf, np.float32)
     for pane in panes:
-        rows, columns, inside = camera.project(pane.corners)
-        # Distortion bows the edges between the corners.
-        window = (
-            np.s_[
-                max(rows.min() - 16, 0) : rows.max() + 16,
-                max(columns.min() - 16, 0) : columns.max() + 16,
-            ]
-            if inside.all()
-            else np.s_[:, :]
-        )
+        # A coarse look finds the part of the image that is worth a fine one.
+        coarse = np.isfinite(pane.depth_along(camera.rays[::COARSE_PX, ::COARSE_PX]))
+        left, top, width, height = COARSE_PX * np.array(cv2.boundingRect(coarse.view(np.uint8)))
+        window = np.s_[
+            max(top - COARSE_PX, 0) : top + height + COARSE_PX,
+            max(left - COARSE_PX, 0) : left + width + COARSE_PX,
+        ]
         np.minimum(nearest_m[window], pane.depth_along(camera.rays[window]), out=nearest_m[window])
     return nearest_m

@@ -55,7 +55,7 @@ def analyse(
     inverse = np.where(valid, 1 / depth_m, np.float32(0))
     normals = _normals(inverse, valid, camera)
     points = camera.rays * depth_m[..., None]
-    up, floor_z_m = _floor(points[valid], normals[valid], base_from_optical)
+    up, floor_z_m = _floor(points.reshape(-1, 3), normals.reshape(-1, 3), base_from_optical)
 
     level_from_optical = _level_frame(up)
     turn = level_from_optical[:3, :3].T.astype(np.float32)
@@ -95,7 +95,7 @@ def _floor(
     flat = (normals @ up < -np.cos(np.radians(slack_deg))) & (points[:, 2] < 5)
     if np.count_nonzero(flat) >= 150:
         every = max(np.count_nonzero(flat) // 600, 1)
-        sample, seeds = points[flat][::every], normals[flat][::every]
+        sample, seeds = (each[np.flatnonzero(flat)[::every]] for each in (points, normals))
         chosen = np.linspace(0, len(sample) - 1, 24).astype(int)
         offsets_m = sample @ seeds[chosen].T - (sample[chosen] * seeds[chosen]).sum(1)
         inliers = abs(offsets_m[:, (abs(offsets_m) < 0.03).sum(0).argmax()]) < 0.03

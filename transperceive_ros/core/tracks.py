@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from transperceive_ros.core.types import Evidence, Pane
+from transperceive_ros.core.types import NS, Evidence, Pane
 
 SAME_PANE_OVERLAP = 0.3
 UNFRAMED_REACH_M = 1.0
 MAX_SHIFT_M = 0.15
 FADING_DB = 3.0
+ECHO_OUTRANKS_S = 1.0
 HEARD = {Evidence.RADAR, Evidence.NEIGHBOUR}
 
 
@@ -21,6 +22,7 @@ class Track:
     seen_ns: int
     hits: int = 1
     doubted_ns: int | None = None  # since when every frame has spoken against it
+    heard_ns: int | None = None  # when an echo last placed it
 
     def moved(self, pose: np.ndarray) -> Track:
         return replace(self, pane=self.pane.moved(pose))
@@ -35,12 +37,15 @@ def merged(tracks: list[Track], new: Track) -> list[Track]:
         if shape is None:
             others.append(old)
             continue
+        if new.heard_ns is None and _lately_placed_by_echo(old, new.seen_ns):
+            shape = _extended(old.pane, new.pane)
         evidence = shape.evidence | new.pane.evidence | (old.pane.evidence & HEARD)
         new = Track(
             replace(shape, evidence=evidence, strength_db=_joint_strength_db(new.pane, old.pane)),
             new.seen_ns,
             hits=max(new.hits, old.hits + (old.seen_ns != new.seen_ns)),
             doubted_ns=old.doubted_ns,
+            heard_ns=old.heard_ns if new.heard_ns is None else new.heard_ns,
         )
     return [*others, new]
 
@@ -59,6 +64,15 @@ def overlap(pane: Pane, other: Pane) -> float:
     if offsets_m.prod() > 0 and abs(offsets_m).min() > (0.2 if all(framed) else 0.4):
         return 0.0
     return shared_m / min(pane.width_m, max(end_m - start_m, 1e-3))
+
+
+def _lately_placed_by_echo(track: Track, stamp_ns: int) -> bool:
+    """An echo places a plane better than the outline of a mask does, until odometry drifts."""
+    return (
+        track.heard_ns is not None
+        and stamp_ns - track.heard_ns < ECHO_OUTRANKS_S * NS
+        and Evidence.FRAME in track.pane.evidence
+    )
 
 
 def _joint_shape(new: Pane, old: Pane) -> Pane | None:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from functools import cached_property
 
+import cv2
 import numpy as np
 
 from transperceive_ros.core import poses
@@ -76,20 +78,20 @@ class Pane:
     # Echo level scaled to 1 m, to tell later whether the same thing still echoes.
     strength_db: float | None = None
 
-    @property
+    @cached_property
     def width_m(self) -> float:
         return float(poses.length(self.right - self.left))
 
-    @property
+    @cached_property
     def along(self) -> np.ndarray:
         return poses.unit(self.right - self.left)
 
-    @property
+    @cached_property
     def normal(self) -> np.ndarray:
         """Unit normal that points away from the side that the pane was seen from."""
-        return poses.unit(np.cross(self.rise, self.right - self.left))
+        return poses.unit(poses.cross(self.rise, self.right - self.left))
 
-    @property
+    @cached_property
     def distance_m(self) -> float:
         """Perpendicular distance from the origin."""
         return float(self.normal @ self.left)
@@ -114,16 +116,14 @@ class Pane:
         return float(ends.min()), float(ends.max())
 
     def depth_along(self, rays: np.ndarray) -> np.ndarray:
-        """How far each ray from the origin must be scaled to meet the pane; inf if it misses."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            scale = self.distance_m / (rays @ self.normal.astype(rays.dtype))
-            hit = scale > 0
-            for edge in (self.right - self.left, self.rise):
-                share = (scale * (rays @ edge.astype(rays.dtype)) - self.left @ edge) / (
-                    edge @ edge
-                )
-                hit &= (share >= 0) & (share <= 1)
-        return np.where(hit, scale, np.inf)
+        """How far each of an image of rays must be scaled to meet the pane; inf if it misses."""
+        # In the basis of a corner and the two edges, a ray is (1, across, up) over its scale.
+        basis = np.array([self.left, self.right - self.left, self.rise]).T
+        if abs(self.distance_m) < 1e-6:
+            return np.full(rays.shape[:2], np.inf, rays.dtype)
+        inverse, across, up = cv2.split(cv2.transform(rays, np.linalg.inv(basis)))
+        hit = (np.minimum(across, up) >= 0) & (np.maximum(across, up) <= inverse)
+        return np.divide(1, inverse, out=np.full_like(inverse, np.inf), where=hit)
 
 
 @dataclass(frozen=True)

@@ -129,7 +129,7 @@ def _enclosed(section: Section, pixels: np.ndarray) -> bool:
 def _between_posts(section: Section, pixels: np.ndarray, bays: list[Bay]) -> bool:
     """Any two posts make a plane, such as a jamb and a pole behind it, so ask for more.
 
-    The mask must be seen to end where the plane meets the floor, and no nearer post may stand by it.
+    The mask must be seen to end where the plane meets the floor, with no nearer post beside it.
     """
     spilled = pixels & ~section.met & section.surfaces.floor
     base_in_view = (~section.met[-1, pixels.any(0)]).mean() > 0.5
