@@ -30,16 +30,19 @@ setup(
     install_requires=[
         "huggingface_hub>=0.23",
         "jinja2>=3",
+        "mcap>=1.2",
         "numpy>=1.23",
         "onnx>=1.15",
         "onnxruntime>=1.21",
         "opencv-python-headless>=4.8",
+        "pillow>=9",
         "pyyaml>=5.4",
         "rich>=12",
         "rosbags>=0.11",
         "safetensors>=0.4",
         "scipy>=1.10",
         "typer>=0.19",
+        "zstandard>=0.18",
     ],
     extras_require={
         # The SDK needs rich 12. Naming the last typer that allows it saves pip a long search.
@@ -53,6 +56,7 @@ setup(
             "matplotlib>=3.7",
             "mitsuba>=3.7",
             "onnxscript>=0.5",
+            "OpenEXR>=3.3",
             "torch>=2.9",
         ],
         # Third-party builds of Jazzy, for tests and laptops. Never for a robot that has ROS.
@@ -69,6 +73,7 @@ setup(
     entry_points={
         "console_scripts": [
             f"transperceive = {PACKAGE}.cli.main:main",
+            f"one_process = {PACKAGE}.nodes.entry:one_process",
             *(f"{node}_node = {PACKAGE}.nodes.entry:{node}_node" for node in NODES),
         ]
     },

@@ -105,7 +105,7 @@
       memory_s: 300.0
 
     objects:
-      # Objects are given depth only this near; MODEST knows tabletops.
+      # With depth, farther objects are dropped: MODEST knows only tabletops.
       max_range_m: 1.5
 
     glassformer:
@@ -121,8 +121,10 @@
       model: ''
 
     inference:
-      # 'auto' prefers CUDA; 'cuda' never falls back.
+      # 'auto' prefers CUDA to the CPU. A device that is named never falls back.
       device: auto
+      # Of the backbone. 'auto' is int8 on a CPU and fp16 on a GPU.
+      precision: auto
       # CPU threads for each network.
       threads: 2
       # Holds DINOv2-small's model.safetensors. Empty: download it once.

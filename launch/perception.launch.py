@@ -22,6 +22,7 @@ ARGUMENTS = {
     "glassformer": ("true", "Run GlassFormer, for panes."),
     "modest": ("true", "Run MODEST, for objects."),
     "radar": ("true", "Use a radar."),
+    "one_process": ("false", "Run all nodes in one process, for less CPU and memory."),
     "camera_namespace": ("", "Where the camera's topics are, if not under camera/camera."),
 }
 
@@ -44,10 +45,11 @@ def nodes(context: LaunchContext) -> list[Node]:
     names = ["fusion_node", *text("source_nodes").split()]  # set by the other launch files
     stages = {"radar": "prior_node", "glassformer": "glassformer_node", "modest": "modest_node"}
     names += [name for argument, name in stages.items() if flag(argument)]
+    programs = {"one_process": names} if flag("one_process") else {name: [] for name in names}
     actions = []
-    for name in names:
+    for name, hosted in programs.items():
         own: dict[str, object] = {}
-        if name == "replay_node":
+        if "replay_node" in (name, *hosted):
             own = {
                 "bag": ParameterValue(text("bag"), value_type=str),
                 "rate": float(text("rate")),
@@ -59,6 +61,7 @@ def nodes(context: LaunchContext) -> list[Node]:
                 # colcon installs executables under lib, and pip under bin.
                 executable=shutil.which(name, path=f"{PREFIX}/lib/{PACKAGE}:{PREFIX}/bin") or name,
                 exec_name=name,
+                arguments=hosted,
                 namespace=text("namespace"),
                 parameters=[*files, overrides | own],
                 output="screen",

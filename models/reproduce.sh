@@ -9,7 +9,9 @@ simulate walls walls train 4800
 simulate windows walls train 1000
 simulate walls walls val 250
 simulate tabletop tabletop train 164
-simulate tabletop tabletop val 10
+simulate workbench tabletop train 100
+simulate tabletop tabletop val 8
+simulate workbench tabletop val 8
 
 transperceive train glassformer "$work/walls" --out "$work/glassformer" --epochs 9
 transperceive export "$work/glassformer" --out "$work/glassformer.onnx" --overwrite --threshold 0.25 \
@@ -17,7 +19,7 @@ transperceive export "$work/glassformer" --out "$work/glassformer.onnx" --overwr
 
 # Rooms without glassware teach MODEST not to find any.
 mkdir -p "$work/rooms"
-cp "$work"/walls/train/images/walls_000{000..149}_0.jpg "$work/rooms"
-transperceive train modest "$work/tabletop" --negatives "$work/rooms" --out "$work/modest" --epochs 20
+cp "$work"/walls/train/images/walls_000{000..219}_0.jpg "$work/rooms"
+transperceive train modest "$work/tabletop" --negatives "$work/rooms" --out "$work/modest" --epochs 16
 transperceive export "$work/modest" --out "$work/modest.onnx" --overwrite \
   --licence Apache-2.0 --data "Path-traced tabletop scenes, lit and textured by Poly Haven assets (CC0)."

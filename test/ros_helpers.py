@@ -27,12 +27,13 @@ class Ros:
         self.processes, self._publishers, self.heard = {}, {}, defaultdict(list)
         self.listen("/diagnostics")
 
-    def start(self, name, *arguments, **parameters):
+    def start(self, name, *nodes, **parameters):
         """A parameter's dots are written as two underscores."""
+        arguments = (*nodes, "--ros-args")
         for key, value in parameters.items():
             arguments += ("-p", f"{key.replace('__', '.')}:={value}")
         program = f"from transperceive_ros.nodes import entry; entry.{name}()"
-        self.spawn(name, [sys.executable, "-c", program, "--ros-args", *map(str, arguments)])
+        self.spawn(name, [sys.executable, "-c", program, *map(str, arguments)])
 
     def spawn(self, name, command):
         with (self._folder / f"{name}.log").open("w") as log:
@@ -77,13 +78,16 @@ class Ros:
 
     def status(self, name):
         """The node's latest level and message."""
-        statuses = [
-            each
-            for array in self.heard["/diagnostics"]
-            for each in array.status
-            if each.name.endswith(name)
-        ]
-        return (statuses[-1].level[0], statuses[-1].message) if statuses else (None, "")
+        latest = self._latest(name)
+        return (latest.level[0], latest.message) if latest else (None, "")
+
+    def values(self, name):
+        latest = self._latest(name)
+        return {each.key: each.value for each in latest.values} if latest else {}
+
+    def _latest(self, name):
+        statuses = (each for array in reversed(self.heard["/diagnostics"]) for each in array.status)
+        return next((each for each in statuses if each.name.endswith(name)), None)
 
     def call(self, service_class, name, request):
         client = self.node.create_client(service_class, name)

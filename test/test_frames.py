@@ -36,7 +36,9 @@ def test_each_image_gets_the_nearest_depth_and_radar_even_if_they_come_later():
         profile(stamp_ns=170 * MS),
     )
     assert (first.depth_m[0, 0], first.radar.stamp_ns) == (110, 170 * MS)
-    assert set(first.notes) == {NO_ODOMETRY, RADAR_MOUNT_ASSUMED}
+    assert first.notes[0] == NO_ODOMETRY
+    assert first.notes[1].startswith(RADAR_MOUNT_ASSUMED)
+    assert "from 'optical' to 'radar_link'" in first.notes[1]
     assert second.depth_m is None
     assert "depth data is 0.19 s before" in second.notes[0]
 

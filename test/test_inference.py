@@ -11,26 +11,30 @@ from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.settings import InferenceSettings, NetworkSettings
 from transperceive_ros.inference import backbone, sessions
 from transperceive_ros.inference.model_file import load_model
-from transperceive_ros.inference.predictors import GlassFormer, Modest, network_input
+from transperceive_ros.inference.predictors import Backbone, GlassFormer, Modest, network_input
 
 COLOUR = images.read_colour(RECORDING / "color" / "04.jpg")
 CPU = InferenceSettings(device="cpu")
 HAS_CUDA = sessions.CUDA in onnxruntime.get_available_providers()
 
 
-def test_int8_features_point_the_same_way_as_float_ones():
+@pytest.mark.parametrize(
+    ("precision", "fused", "least"),
+    [("int8", True, 0.98), ("fp16", True, 0.999), ("fp32", False, 0.9999)],
+)
+def test_features_point_the_same_way_in_every_form_of_the_backbone(precision, fused, least):
     weights, size = backbone.read_weights(backbone.fetch_weights()), (224, 140)
     exact, rounded = (
-        sessions.open_session(backbone.build_graph(weights, size, int8), CPU).run(
-            None, {"image": network_input(COLOUR, size)[None]}
-        )[0][0]
-        for int8 in (False, True)
+        sessions.Session(backbone.build_graph(weights, size, *form), CPU)(
+            {"image": network_input(COLOUR, size)[None]}
+        )["features"][0]
+        for form in (("fp32", True), (precision, fused))
     )
     cosines = (
         (exact * rounded).sum(0) / np.linalg.norm(exact, axis=0) / np.linalg.norm(rounded, axis=0)
     )
     assert cosines.shape == (10, 16)
-    assert cosines.mean() > 0.98
+    assert cosines.mean() > least
 
 
 def test_in_the_dark_glassformer_follows_the_prior():
@@ -48,6 +52,22 @@ def test_modests_depth_scales_with_the_focal_length():
     np.testing.assert_allclose(ratio, 2, rtol=1e-5)
 
 
+def test_networks_whose_inputs_agree_share_one_backbone_pass():
+    first, second = (Backbone.shared((56, 42), CPU) for _ in range(2))
+    image = network_input(COLOUR, (56, 42))
+    assert first(image) is second(image.copy())
+    assert not np.array_equal(first(image).numpy(), second(255 - image).numpy())
+
+
+def test_tensorrt_keeps_the_engines_of_each_model_apart(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    for model in (b"one", b"another", b"one"):
+        (_, options), (rest, _) = sessions.provider_chain(sessions.TENSORRT, model)
+        assert options["trt_engine_cache_path"].startswith(str(tmp_path))
+        assert rest == sessions.CUDA
+    assert len(list(tmp_path.glob("transperceive/*"))) == 2
+
+
 def test_a_wrong_model_is_refused(tmp_path):
     shipped, path = load_model("modest"), tmp_path / "m.onnx"
     shipped.save(path)
@@ -57,6 +77,10 @@ def test_a_wrong_model_is_refused(tmp_path):
     replace(shipped, card=replace(shipped.card, format_version=99)).save(path)
     with pytest.raises(UserError, match="format version 99"):
         load_model("modest", str(path))
+    for card in ({"data": "x" * 70_000}, {"input_size": (4096, 308)}):
+        replace(shipped, card=replace(shipped.card, **card)).save(path)
+        with pytest.raises(UserError, match="over"):
+            load_model("modest", str(path))
     path.write_bytes(shipped.graph[:1000])
     with pytest.raises(UserError, match="not a sound"):
         load_model("modest", str(path))
@@ -64,7 +88,7 @@ def test_a_wrong_model_is_refused(tmp_path):
 
 def test_cuda_is_used_if_asked_for_and_never_silently_replaced():
     if not HAS_CUDA:
-        with pytest.raises(UserError, match="cannot use CUDA"):
+        with pytest.raises(UserError, match="cannot use it"):
             sessions.choose_provider("cuda")
         assert sessions.choose_provider("auto") == sessions.CPU
         return

@@ -50,10 +50,18 @@ def launch(ros, workspace):
     assert "Traceback" not in ros.log("launch")
 
 
-def test_replay(ros, launch, tmp_path):
+@pytest.mark.parametrize("one_process", [False, True])
+def test_replay(ros, launch, tmp_path, one_process):
     bag = write_bag(tmp_path / "a drive: 1", demo_messages(6))
     ros.listen("glass/obstacles", "glass/mask", "objects/mask", "depth/image", namespace="/robot/")
-    launch("replay", f"bag:={bag}", "namespace:=robot", "loop:=true", "rate:=0.3")
+    launch(
+        "replay",
+        f"bag:={bag}",
+        "namespace:=robot",
+        "loop:=true",
+        "rate:=0.3",
+        f"one_process:={one_process}",
+    )
     ros.wait(
         lambda: (
             ros.heard["depth/image"] and any(cloud.width for cloud in ros.heard["glass/obstacles"])

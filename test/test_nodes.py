@@ -1,6 +1,8 @@
 """The nodes as separate processes, on real rclpy and DDS."""
 
+import sys
 import time
+from dataclasses import replace
 from itertools import count, cycle, groupby
 
 import numpy as np
@@ -27,16 +29,19 @@ NO_NETWORKS = {"glassformer__enabled": False, "modest__enabled": False}
 COLOUR, DEPTH = (f"camera/camera/{name}" for name in (topics.COLOUR, topics.ALIGNED_DEPTH))
 
 
-def test_a_replayed_bag_gives_the_same_masks_and_depth_as_run(ros, cli, tmp_path):
+@pytest.mark.parametrize("one_process", [False, True])
+def test_a_replayed_bag_gives_the_same_masks_and_depth_as_run(ros, cli, tmp_path, one_process):
     bag = write_bag(tmp_path / "drive", demo_messages(4))
     cli("run", bag, "--out", tmp_path / "out")
     expected = read_bag(tmp_path / "out" / "bag")
 
     ros.listen(*(topics.PRIOR | topics.GLASSFORMER | topics.MODEST | topics.FUSION))
-    for name in STAGES:
-        ros.start(name, timing__timeout_s=20)
     # Slowly, so that no frame is dropped and the memory of panes is the same too.
-    ros.start("replay_node", bag=bag, rate=0.08, listeners=len(STAGES))
+    options = {"timing__timeout_s": 20, "bag": bag, "rate": 0.08, "listeners": len(STAGES)}
+    if one_process:
+        ros.start("one_process", *STAGES, "replay_node", **options)
+    for name in () if one_process else (*STAGES, "replay_node"):
+        ros.start(name, **options)
     last_ns = max(expected["depth/image"])
     ros.wait(
         lambda: all(
@@ -51,6 +56,7 @@ def test_a_replayed_bag_gives_the_same_masks_and_depth_as_run(ros, cli, tmp_path
         "objects/mask",
         "objects/instances",
         "objects/depth",
+        "objects/anchored",
         "depth/image",
         "overlay",
     ):
@@ -63,6 +69,7 @@ def test_a_replayed_bag_gives_the_same_masks_and_depth_as_run(ros, cli, tmp_path
             )
     for topic in ("glass/obstacles", "glass/free", "depth/points"):
         assert ros.by_stamp(topic)[last_ns].width == expected[topic][last_ns].width > 0, topic
+    assert ros.node.count_subscribers("/" + COLOUR) == (0 if one_process else len(STAGES))
     assert np.isfinite(ros.heard["glass/scan"][-1].ranges).any()
     assert len(ros.heard["markers"][-1].markers) > 1
     assert set(ros.interrupt().values()) == {0}
@@ -77,15 +84,19 @@ class Sensors:
         ros.advertise(inputs.types(Settings()), qos)
         self.sent_ns = []
 
-    def send(self, radar=True, depth=True, at=None):
+    def send(self, radar=True, depth=True, at=None, depth_lag_s=0, rows=None, **colour):
+        """`rows` crops the images, and `colour` replaces fields of that message."""
         made = frame([*doorway(2, 0.7), wall(5)], [(2, 30)], at, next(self._stamps_s))
         head = encode.header(made.stamp_ns, "optical")
+        camera = replace(CAMERA, height=rows or CAMERA.height)
         messages = (
             {"radar/range_profile": lambda: encode.range_profile(made.radar)} if radar else {}
         )
-        messages["camera/camera/color/camera_info"] = lambda: encode.camera_info(head, CAMERA)
-        messages |= {DEPTH: lambda: encode.image(head, made.depth_m)} if depth else {}
-        self._ros.publish(messages | {COLOUR: lambda: encode.image(head, made.colour)})
+        messages["camera/camera/color/camera_info"] = lambda: encode.camera_info(head, camera)
+        late = encode.header(made.stamp_ns - int(depth_lag_s * NS), "optical")
+        messages |= {DEPTH: lambda: encode.image(late, made.depth_m[:rows])} if depth else {}
+        messages[COLOUR] = lambda: encode.image(head, made.colour[:rows]) | colour
+        self._ros.publish(messages)
         self.sent_ns.append(made.stamp_ns)
 
 
@@ -111,6 +122,71 @@ def test_a_best_effort_camera_works_and_a_blind_node_publishes_no_all_clear(ros)
             lambda since_ns=since_ns: max(ros.by_stamp("glass/obstacles")) > since_ns, sensors.send
         )
     ros.wait(lambda: "No images on /camera/camera/color/image_raw" in ros.status("fusion_node")[1])
+
+
+def test_a_stack_in_one_process_rides_out_what_cameras_do(ros):
+    sensors = Sensors(ros, stamps_s=count(4000, 0.1))
+    ros.listen("glass/obstacles", "depth/image")
+    ros.start("one_process", "prior_node", "fusion_node", **NO_NETWORKS)
+
+    def until(condition, **fault):
+        ros.wait(condition, lambda: sensors.send(**fault))
+
+    def says(text):
+        return lambda: text in ros.status("fusion_node")[1]
+
+    def works():
+        since_ns = sensors.sent_ns[-1]
+        return lambda: max(ros.by_stamp("glass/obstacles"), default=0) > since_ns
+
+    until(lambda: ros.heard["glass/obstacles"])
+    assert ros.node.count_subscribers("/" + COLOUR) == 1
+    skew = f"depth (/{DEPTH}) are about 0.5 s behind those of colour (/{COLOUR})"
+    until(says(skew), depth_lag_s=0.53)
+    until(says("about 3600.0 s behind"), depth_lag_s=3600.05)
+    until(says("Blind"), depth_lag_s=3600)
+    until(works())
+    until(says("'bayer' is not supported"), encoding="bayer")
+    until(lambda: ros.heard["depth/image"][-1].height == 131, rows=131)
+    assert ros.log("one_process").count("'bayer' is not supported") == 2  # once by each node
+
+    # Depth at a third of the colour rate: each depth image finds its colour, and rates are told.
+    turns = cycle([True, False, False])
+    ros.wait(
+        lambda: ros.values("fusion_node").get("depth_hz") == "3.3",
+        lambda: sensors.send(depth=next(turns)),
+    )
+    assert ros.values("fusion_node")["colour_hz"] == "10.0"
+    ros.wait(works(), lambda: sensors.send(depth=next(turns)))
+
+
+BROKEN_AND_SLOW = """
+import time
+from transperceive_ros.core.fusion import GlassLocator
+from transperceive_ros.nodes import entry
+update = GlassLocator.update
+def slow_then_broken(self, frame, probability):
+    time.sleep(0.5)
+    return update(self, frame, probability) if len(frame.colour) == 180 else 1 / 0
+GlassLocator.update = slow_then_broken
+entry.fusion_node()
+"""
+
+
+def test_a_slow_stage_drops_frames_and_one_that_raises_gives_no_all_clear(ros):
+    sensors = Sensors(ros)
+    ros.listen("glass/obstacles")
+    off = ["-p", "glassformer.enabled:=false", "-p", "modest.enabled:=false"]
+    ros.spawn("fusion_node", [sys.executable, "-c", BROKEN_AND_SLOW, "--ros-args", *off])
+    ros.wait(lambda: int(ros.values("fusion_node").get("frame_dropped", 0)) > 10, sensors.send)
+    # It goes for the newest frame, and not through a backlog.
+    ros.wait(lambda: sensors.sent_ns[-1] in ros.by_stamp("glass/obstacles"))
+    assert len(ros.heard["glass/obstacles"]) < len(sensors.sent_ns) - 10
+
+    last_sound_ns = sensors.sent_ns[-1]
+    ros.wait(lambda: "ZeroDivision" in ros.status("fusion_node")[1], lambda: sensors.send(rows=150))
+    assert ros.status("fusion_node")[0] == ERROR
+    assert max(ros.by_stamp("glass/obstacles")) == last_sound_ns
 
 
 def test_output_goes_on_through_loops_and_without_the_networks_nodes(ros):

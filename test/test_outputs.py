@@ -8,7 +8,6 @@ from transperceive_ros.core import obstacles, poses
 from transperceive_ros.core.fusion import GlassLocator
 from transperceive_ros.core.result import complete
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.types import Objects
 from transperceive_ros.messages import outputs
 
 SETTINGS = Settings()
@@ -16,9 +15,9 @@ DOOR = [*doorway(2, 0.7), wall(5)]
 NAV2_TOPICS = {"glass/obstacles", "glass/free", "glass/scan"}
 
 
-def result_of(made, probability=None, objects=None):
+def result_of(made, probability=None):
     return complete(
-        made, None, probability, objects, GlassLocator(SETTINGS).update(made, probability), SETTINGS
+        made, None, probability, None, GlassLocator(SETTINGS).update(made, probability), SETTINGS
     )
 
 
@@ -44,29 +43,6 @@ def test_glass_of_unknown_depth_is_nan_but_a_poster_keeps_its_depth():
     ).all()
     poster = frame([wall(2)], None)
     np.testing.assert_array_equal(result_of(poster, probability).repair.depth_m, poster.depth_m)
-
-
-class TestObjects:
-    @staticmethod
-    def repaired(background_m, measured_around=True):
-        mask = np.zeros((CAMERA.height, CAMERA.width), bool)
-        mask[70:110, 150:170] = True
-        measured = np.full(mask.shape, background_m if measured_around else np.nan, np.float32)
-        predicted = np.where(mask, 0.9, 1.0).astype(np.float32) * background_m * 1.3
-        made = replace(frame([], None), depth_m=measured)
-        return mask, measured, result_of(made, objects=Objects(mask, predicted)).repair.depth_m
-
-    def test_a_prediction_is_scaled_to_the_table_which_stays_as_measured(self):
-        mask, measured, depth_m = self.repaired(0.6)
-        assert depth_m[mask] == pytest.approx(0.54, abs=1e-3)
-        np.testing.assert_array_equal(depth_m[~mask], measured[~mask])
-
-    def test_with_no_depth_around_it_an_object_is_unknown(self):
-        assert np.isnan(self.repaired(0.6, measured_around=False)[2]).all()
-
-    def test_far_from_any_table_it_makes_no_phantom_obstacle(self):
-        _, measured, depth_m = self.repaired(3.0)
-        np.testing.assert_array_equal(depth_m, measured)
 
 
 def test_obstacles_reach_into_the_collision_monitors_band_without_gaps():

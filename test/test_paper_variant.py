@@ -65,7 +65,7 @@ def network():
 @pytest.mark.parametrize("version", [4, 5])
 def test_both_generations_of_key_names_load(network, tmp_path, version):
     torch.save(as_saved(network, version), tmp_path / "best.pth")
-    foreign.load_authors_glassformer(loaded := PaperGlassFormer(), tmp_path / "best.pth")
+    loaded = foreign.authors_glassformer(foreign.read_tensors(tmp_path / "best.pth"), False, True)
     torch.testing.assert_close(loaded.state_dict(), network.state_dict())
 
 
@@ -117,7 +117,7 @@ def test_other_files_are_refused_and_no_pickle_runs(tmp_path):
         ("other.pth", "not a checkpoint of the authors'"),
     ):
         with pytest.raises(UserError, match=cause):
-            foreign.load_authors_glassformer(PaperGlassFormer(), tmp_path / name)
+            foreign.authors_glassformer(foreign.read_tensors(tmp_path / name), False, True)
     assert not (tmp_path / "ran").exists()
 
 
@@ -134,7 +134,7 @@ def test_it_trains_from_a_segformer_on_plain_folders(cli, network, tmp_path):
         tmp_path,
         "--variant",
         "paper",
-        "--segformer",
+        "--encoder",
         tmp_path,
         "--epochs",
         1,
@@ -144,3 +144,11 @@ def test_it_trains_from_a_segformer_on_plain_folders(cli, network, tmp_path):
     name = "encoder.stages.2.blocks.4.query.weight"
     moved = checkpoint.load(tmp_path / "run")["network"][name] - network.state_dict()[name]
     assert 0 < moved.abs().max() < 2e-4, "one step of 1e-4 from where it started"
+
+
+def test_the_folded_decoder_gives_the_published_logits():
+    torch.manual_seed(0)
+    network = PaperGlassFormer().eval()
+    image, prior = (torch.randint(256, (1, 66, 98, *x), dtype=torch.uint8) for x in ([3], []))
+    with torch.no_grad():
+        torch.testing.assert_close(network(image, prior), network.as_published(image, prior))

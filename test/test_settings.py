@@ -1,7 +1,11 @@
+import ast
+import re
 from pathlib import Path
 
 import pytest
+import typer
 
+from transperceive_ros.cli.main import app
 from transperceive_ros.core import parameter_file
 from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.settings import PARAMETERS, Settings
@@ -13,6 +17,9 @@ ROOT = Path(__file__).parents[1]
 def load(tmp_path, body, encoding="utf-8", head="/**:\n  ros__parameters:\n    "):
     (tmp_path / "p.yaml").write_bytes((head + body + "\n").replace("\n", "\r\n").encode(encoding))
     return parameter_file.load(tmp_path / "p.yaml")
+
+
+LAUNCH = ROOT / "launch" / "perception.launch.py"
 
 
 def test_the_shipped_file_holds_every_default_with_its_description():
@@ -72,3 +79,19 @@ def test_other_nodes_sections_are_passed_over(tmp_path):
 def test_mistakes_are_named(tmp_path, body, message):
     with pytest.raises(UserError, match=message):
         load(tmp_path, body)
+
+
+def test_the_reference_names_every_command_and_launch_argument():
+    reference = (ROOT / "docs" / "reference.md").read_text()
+    declared = re.search(r"^ARGUMENTS = (.*?^})", LAUNCH.read_text(), re.S | re.M)[1]
+    names = [*ast.literal_eval(declared), *typer.main.get_command(app).commands]
+    assert [name for name in names if f"`{name}" not in reference] == []
+
+
+def test_the_docs_name_only_parameters_and_files_that_exist():
+    groups = "|".join({name.split(".")[0] for name in PARAMETERS})
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "models" / "README.md"):
+        text = page.read_text()
+        assert set(re.findall(rf"`((?:{groups})\.\w+)[`:]", text)) <= PARAMETERS.keys(), page
+        for link in re.findall(r"\]\((?!http)([^)#]+)", text):
+            assert (page.parent / link).exists(), (page, link)

@@ -81,6 +81,9 @@ def test_tabletop_scenes_have_glassware_with_depth_and_train_modest(cli, assets,
     for example in datasets.labelled(tmp_path / "train"):
         glass = example.labels((490, 308)) == 255
         assert 0.1 < np.median(example.depth_m()[glass]) < 1.6
+        assert 0 < np.median(example.height_m()[glass]) < 0.3
+        np.testing.assert_array_equal(example.instances() > 0, glass)
+        assert not (abs(example.sensor_depth_m() - example.depth_m())[glass] < 0.005).mean() > 0.5
     cli("train", "modest", tmp_path, "--epochs", 12, "--out", tmp_path / "run")
     history = checkpoint.load(tmp_path / "run")["history"]
     assert history[-1]["loss"] < 0.8 * history[0]["loss"]
@@ -111,7 +114,7 @@ def test_unlabelled_pixels_and_invalid_depth_take_no_part_in_the_loss():
     labels = torch.full((1, 16, 16), 255, dtype=torch.uint8)
     labels[:, :8], truth = images.UNLABELLED, torch.zeros(1, 16, 16)
     truth[:, :8] = torch.nan
-    (losses.mask_loss(logits, labels) + losses.depth_loss(logits, truth, labels)).backward()
+    (losses.mask_loss(logits, labels) + losses.depth_loss(logits, truth)).backward()
     assert not logits.grad[:, :8].any()
     assert logits.grad[:, 8:].all()
 

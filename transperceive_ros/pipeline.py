@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from transperceive_ros.core.fusion import GlassLocator
+from transperceive_ros.core.objects import locate_objects
 from transperceive_ros.core.prior import compute_prior
 from transperceive_ros.core.result import Result, complete
 from transperceive_ros.core.settings import Settings
@@ -54,7 +55,8 @@ class Pipeline:
             if self.glassformer
             else None
         )
-        objects = timed("modest", self.modest, frame.colour, frame.camera) if self.modest else None
+        maps = timed("modest", self.modest, frame.colour, frame.camera) if self.modest else None
         # Geometry: how far is it, and is it still there?
         glass = timed("panes", self._locator.update, frame, probability)
+        objects = timed("objects", locate_objects, frame, maps, self.settings) if maps else None
         return timed("repair", complete, frame, prior, probability, objects, glass, self.settings)

@@ -10,6 +10,7 @@ from transperceive_ros.cli.options import (
     Overwrite,
     Params,
     refuse_to_overwrite,
+    settings_of,
 )
 
 
@@ -25,14 +26,13 @@ def adapt(
     overwrite: Overwrite = False,
 ) -> None:
     """Fine-tune GlassFormer on your site, from a few masks or from none."""
-    from transperceive_ros.core import parameter_file
     from transperceive_ros.core.errors import UserError, needs_extra
 
     refuse_to_overwrite(out, overwrite)
     with needs_extra("train"):
         from transperceive_ros.training.adapt import adapt
 
-    settings = parameter_file.load(params).updated({"camera.namespace": camera} if camera else {})
+    settings = settings_of(params, camera)
     before, after, better = adapt(source, negatives, out, settings)
     print(f"IoU on held-out images: {before.iou:.3f} before, {after.iou:.3f} after")
     print(

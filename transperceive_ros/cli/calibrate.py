@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from transperceive_ros.cli.options import Camera, Params, progress
+from transperceive_ros.cli.options import Camera, Params, progress, settings_of
 
 
 def calibrate(
@@ -18,7 +18,7 @@ def calibrate(
     from transperceive_ros.core.frames import frames_of
     from transperceive_ros.recordings.opening import open_recording
 
-    settings = parameter_file.load(params).updated({"camera.namespace": camera} if camera else {})
+    settings = settings_of(params, camera)
     source = open_recording(recording, settings)
     result = calibration.calibrate(
         progress(frames_of(source.readings(), settings), source.colour_count), settings

@@ -13,6 +13,7 @@ from transperceive_ros.cli.options import (
     Params,
     progress,
     refuse_to_overwrite,
+    settings_of,
 )
 
 app = Typer(
@@ -37,13 +38,12 @@ def masks(
     overwrite: Overwrite = False,
 ) -> None:
     """Print IoU, F1, MAE and BER, and the share of false pixels in images without glass."""
-    from transperceive_ros.core import parameter_file
     from transperceive_ros.evaluation import datasets
     from transperceive_ros.evaluation.masks import score_masks
 
     examples = datasets.labelled(data) + (datasets.negatives(negatives) if negatives else [])
     refuse_to_overwrite(page, overwrite)
-    evaluation = score_masks(network, progress(examples), radar, parameter_file.load(params))
+    evaluation = score_masks(network, progress(examples), radar, settings_of(params))
     print(
         json.dumps(
             {name: score.summary() for name, score in sorted(evaluation.groups.items())}, indent=2
@@ -51,6 +51,24 @@ def masks(
     )
     if page:
         page.write_text(evaluation.worst.page(), "utf-8")
+
+
+@app.command()
+def objects(
+    data: Annotated[
+        Path,
+        Argument(
+            help="Our tabletops, ClearGrasp, ClearPose or Syn-TODD.", exists=True, file_okay=False
+        ),
+    ],
+    params: Params = None,
+) -> None:
+    """Print MODEST's depth errors beside the sensor's, and its IoU and mAP."""
+    from transperceive_ros.evaluation import datasets
+    from transperceive_ros.evaluation.objects import score_objects
+
+    scores = score_objects(progress(datasets.labelled(data)), settings_of(params))
+    print(json.dumps(scores, indent=2))
 
 
 @app.command()
@@ -68,7 +86,6 @@ def driving(
     params: Params = None,
 ) -> None:
     """Drive simulated robots at glass and through open passages. Repeat the command to resume."""
-    from transperceive_ros.core import parameter_file
     from transperceive_ros.core.errors import needs_extra
     from transperceive_ros.evaluation.driving import CALIBRATED
     from transperceive_ros.evaluation.driving_runs import run_trials
@@ -76,7 +93,7 @@ def driving(
     with needs_extra("train"):
         from transperceive_ros.evaluation.driving_report import plot_by_angle, tables
 
-    settings = (parameter_file.load(params) if params else CALIBRATED).updated(
+    settings = (settings_of(params) if params else CALIBRATED).updated(
         {"glassformer.enabled": network, "inference.threads": 1}
     )
     counts = {"approach": approaches, "passage": passages, "door": doors}

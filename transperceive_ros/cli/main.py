@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 import typer
 
 from transperceive_ros.cli import (
     adapt,
+    bench,
     calibrate,
     demo,
+    doctor,
     evaluate,
     export,
     import_checkpoint,
@@ -35,7 +38,9 @@ for command in (
     predict.predict,
     radar.radar,
     calibrate.calibrate,
+    doctor.doctor,
     models.models,
+    bench.bench,
     adapt.adapt,
     train.train,
     export.export,
@@ -47,6 +52,7 @@ app.add_typer(evaluate.app, name="eval")
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as in the nodes, so that times compare
     try:
         app()
     except (UserError, OSError) as error:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from transperceive_ros.cli.options import Params
+from transperceive_ros.cli.options import Params, settings_of
 
 
 def models(
@@ -16,13 +16,11 @@ def models(
     params: Params = None,
 ) -> None:
     """Fetch and check the backbone, and list the installed models."""
-    from transperceive_ros.core import parameter_file
-    from transperceive_ros.core.errors import UserError
     from transperceive_ros.inference import backbone
     from transperceive_ros.inference.model_file import load_model
     from transperceive_ros.inference.sessions import choose_provider
 
-    settings = parameter_file.load(params)
+    settings = settings_of(params)
     for name, network in (("glassformer", settings.glassformer), ("modest", settings.modest)):
         card = load_model(name, network.model).card
         print(
@@ -32,13 +30,9 @@ def models(
     print(f"{'provider':12} {choose_provider(settings.inference.device)}")
 
     folder = settings.inference.backbone_folder
-    weights = backbone.installed_weights(folder) if offline else backbone.fetch_weights(folder)
-    if weights is None:
-        raise UserError(
-            f"The backbone {backbone.REPOSITORY} is not installed: run 'transperceive models' "
-            "with a network."
-        )
-    backbone.read_weights(weights)
+    if not offline:
+        backbone.fetch_weights(folder)
+    weights = backbone.checked_installation(folder)
     print(f"{'backbone':12} {backbone.REPOSITORY}, checksum correct, at {weights}")
     if to:
         to.mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,9 @@ from rich.console import Console
 from rich.progress import track
 from typer import Option
 
+from transperceive_ros.core import parameter_file
 from transperceive_ros.core.errors import UserError
+from transperceive_ros.core.settings import Settings
 
 T = TypeVar("T")
 Network = Literal["glassformer", "modest"]
@@ -44,3 +46,7 @@ def refuse_to_overwrite(path: Path | None, overwrite: bool) -> None:
 
 def progress(items: Iterable[T], total: int | None = None) -> Iterable[T]:
     return track(items, "", total, console=Console(stderr=True))
+
+
+def settings_of(params: Path | None, camera: str | None = None) -> Settings:
+    return parameter_file.load(params).updated({"camera.namespace": camera} if camera else {})

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from transperceive_ros.cli.options import Network, Out, Overwrite, Params, progress
+from transperceive_ros.cli.options import Network, Out, Overwrite, Params, progress, settings_of
 
 
 def predict(
@@ -25,10 +25,9 @@ def predict(
     overwrite: Overwrite = False,
 ) -> None:
     """Write a mask and an overlay for each image; with modest or --depth, depth too."""
-    from transperceive_ros.core import parameter_file
     from transperceive_ros.recordings.stills import predict_stills
 
-    settings = parameter_file.load(params).updated(
+    settings = settings_of(params).updated(
         {f"{name}.enabled": name == model for name in ("glassformer", "modest")}
     )
     for path in predict_stills(images, depth, intrinsics, out, settings, overwrite, progress):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from transperceive_ros.cli.options import Params
+from transperceive_ros.cli.options import Params, settings_of
 
 
 def radar(
@@ -13,12 +13,11 @@ def radar(
     params: Params = None,
 ) -> None:
     """List the echoes in each frame of a radar recording."""
-    from transperceive_ros.core import parameter_file
     from transperceive_ros.core.radar_view import echoes_of
     from transperceive_ros.sensors.acconeer import read_recording
     from transperceive_ros.sensors.stream import Degraded
 
-    settings = parameter_file.load(params)
+    settings = settings_of(params)
     for number, frame in enumerate(read_recording(file)):
         if isinstance(frame, Degraded):
             print(

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from transperceive_ros.cli.options import Camera, Out, Overwrite, Params, progress
+from transperceive_ros.cli.options import Camera, Out, Overwrite, Params, progress, settings_of
 
 
 def run(
@@ -20,14 +20,11 @@ def run(
     overwrite: Overwrite = False,
 ) -> None:
     """Process a recording into a bag, frames.jsonl and a report."""
-    from transperceive_ros.core import parameter_file
     from transperceive_ros.recordings.processing import process_recording
 
-    settings = parameter_file.load(params)
+    settings = settings_of(params, camera)
     if model:
         settings = settings.updated(
             {f"{name}.enabled": model in (name, "all") for name in ("glassformer", "modest")}
         )
-    if camera:
-        settings = settings.updated({"camera.namespace": camera})
     print(process_recording(recording, out, settings, overwrite, progress).resolve())

@@ -13,7 +13,7 @@ app = Typer(
 
 @app.command()
 def dataset(
-    kind: Literal["walls", "windows", "tabletop"],
+    kind: Literal["walls", "windows", "tabletop", "workbench"],
     out: Out,
     assets: Assets,
     scenes: Annotated[int, Option(min=1)] = 100,

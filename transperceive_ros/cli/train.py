@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from transperceive_ros.cli.options import Negatives, Network, Out, Params
+from transperceive_ros.cli.options import Negatives, Network, Out, Params, settings_of
 
 
 def train(
@@ -17,12 +17,19 @@ def train(
     ],
     out: Out,
     variant: Literal["default", "paper"] = "default",
-    segformer: Annotated[
+    encoder: Annotated[
         Path | None,
-        Option(help="A SegFormer-B2 checkpoint, to start the paper variant from.", exists=True),
+        Option(help="A SegFormer-B2 or a ViT-B/16, to start a paper variant from.", exists=True),
     ] = None,
-    epochs: Annotated[int | None, Option(min=1, show_default="12; paper: 20")] = None,
+    epochs: Annotated[int | None, Option(min=1, show_default="12, or the paper's")] = None,
     radar: Annotated[bool, Option(help="Give GlassFormer the priors in radar_mask/.")] = True,
+    iterations: Annotated[
+        int | None, Option(min=1, max=10, help="Passes of MODEST's decoder.", show_default="3")
+    ] = None,
+    fusion: Annotated[bool, Option(help="Let MODEST's two tasks weight each other.")] = True,
+    only: Annotated[
+        Literal["depth", "seg"] | None, Option(help="Train one task of the paper's MODEST.")
+    ] = None,
     negatives: Negatives = None,
     cache: Annotated[
         Path | None, Option(help="Folder for backbone features.", show_default="OUT/features")
@@ -30,30 +37,32 @@ def train(
     params: Params = None,
 ) -> None:
     """Train a network. Repeat the command to resume."""
-    from transperceive_ros.core import parameter_file
     from transperceive_ros.core.errors import needs_extra
     from transperceive_ros.evaluation import datasets
+    from transperceive_ros.evaluation.syntodd import SynToddView
 
     with needs_extra("train"):
         from transperceive_ros.training import loop
+        from transperceive_ros.training.recipes import PAPER_RECIPES, Recipe
 
-    recipe = loop.PAPER_RECIPE if variant == "paper" else loop.Recipe(network)
-    recipe = replace(
-        recipe,
-        network=network,
-        epochs=epochs or recipe.epochs,
-        prior_dropout=recipe.prior_dropout if radar else 1,
-    )
     splits = [datasets.training_and_validation(folder) for folder in data]
     examples, held_out = ([each for split in splits for each in split[part]] for part in (0, 1))
-    examples += datasets.negatives(negatives) if negatives else []
-    inference = parameter_file.load(params).inference
-    loop.train(
-        loop.new_network(recipe, segformer),
+    options = {
+        "iterations": iterations,
+        "fusion": None if fusion else False,
+        "tasks": only and (only,),
+        "domain": "syntodd"
+        if variant == "paper" and isinstance(examples[0], SynToddView)
+        else None,
+    }
+    recipe = PAPER_RECIPES[network] if variant == "paper" else Recipe(network)
+    recipe = replace(
         recipe,
-        examples,
-        held_out,
-        out,
-        cache or out / "features",
-        inference,
+        epochs=epochs or recipe.epochs,
+        prior_dropout=recipe.prior_dropout if radar else 1,
+        options={name: value for name, value in options.items() if value is not None},
     )
+    examples += datasets.negatives(negatives) if negatives else []
+    inference = settings_of(params).inference
+    cache = cache or out / "features"
+    loop.train(recipe.new_network(encoder), recipe, examples, held_out, out, cache, inference)

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from transperceive_ros.core.errors import UserError
+from transperceive_ros.core.images import check_size
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Camera:
     distortion: tuple[float, ...] = (0.0,) * 5
 
     def __post_init__(self) -> None:
+        check_size(self.size, "The camera's image")
         finite = np.isfinite([self.fx, self.fy, self.cx, self.cy, *self.distortion]).all()
         if not finite or min(self.width, self.height, self.fx, self.fy) <= 0:
             raise UserError(

@@ -1,5 +1,6 @@
 """Faults that users are meant to read."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +8,11 @@ from contextlib import contextmanager
 
 class UserError(Exception):
     """A fault that the user can fix. The message is one line: the cause, then the remedy."""
+
+
+def kind_of(finding: str) -> str:
+    """The same for findings that differ only in their figures."""
+    return re.sub(r"\d+", "", finding)
 
 
 @contextmanager

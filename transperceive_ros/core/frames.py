@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -14,13 +14,19 @@ from transperceive_ros.core.mounting import Mounting
 from transperceive_ros.core.readings import Colour, Depth, Intrinsics, Link, Reading
 from transperceive_ros.core.registration import register, rescale_aligned, same_shape
 from transperceive_ros.core.settings import Settings
+from transperceive_ros.core.streams import Streams
 from transperceive_ros.core.timeline import Timeline
 from transperceive_ros.core.types import NS, Frame, RangeProfile
 
 PICTURE_HISTORY = 48
 LOOKAHEAD_NS = NS // 2
 
-NO_ODOMETRY = "No odometry, so panes are those of the current frame and none is remembered."
+STREAMS = {Colour: "colour", Depth: "depth", RangeProfile: "radar"}
+
+NO_ODOMETRY = (
+    "No odometry, so panes are those of the current frame and none is remembered: supply odom, "
+    "in TF or as a topic."
+)
 RADAR_MOUNT_ASSUMED = (
     "The radar's mount is unknown, so it is taken to sit at the colour camera, facing along its "
     "axis."
@@ -31,14 +37,19 @@ CAMERA_MOUNT_ASSUMED = (
 
 
 class FrameBuilder:
-    def __init__(self, settings: Settings) -> None:
-        self._timing = settings.timing
+    """`names` gives the topic or folder of each input, for the notes."""
+
+    def __init__(self, settings: Settings, names: Mapping[str, str]) -> None:
+        self._timing, self._base_frame = settings.timing, settings.mount.base_frame
+        self.streams = Streams(names)
         self.mounting = Mounting(settings.mount)
         self.depths: Timeline[Depth] = Timeline(PICTURE_HISTORY)
         self.radar: Timeline[RangeProfile] = Timeline(256)
         self._intrinsics: dict[str, Intrinsics] = {}
 
     def add(self, reading: Reading) -> None:
+        if isinstance(reading, Colour | Depth | RangeProfile):
+            self.streams.add(STREAMS[type(reading)], reading.stamp_ns)
         if isinstance(reading, Depth):
             self.depths.add(reading.stamp_ns, reading)
         elif isinstance(reading, RangeProfile):
@@ -66,7 +77,7 @@ class FrameBuilder:
     def build(self, colour: Colour, depth: Depth | None) -> Frame:
         """Whatever is missing or unusable is left out and noted; only bad colour raises."""
         stamp_ns, optical, image = colour.stamp_ns, colour.frame_id, colour.load()
-        notes: list[str] = []
+        notes = self.streams.skews()
         camera = depth_m = None
         try:
             camera = self._camera(image.shape[1::-1], "colour")
@@ -74,25 +85,27 @@ class FrameBuilder:
         except UserError as error:
             notes.append(str(error))
         if depth is None:
-            notes.append(_absent("depth", self.depths.stamps_ns, stamp_ns))
+            notes.append(self._absent("depth", self.depths.stamps_ns, stamp_ns))
 
         base_from_optical = self.mounting.base_from_optical(optical, stamp_ns)
         odom_from_optical = self.mounting.odom_from_optical(optical, stamp_ns)
         if odom_from_optical is None:
             notes.append(NO_ODOMETRY)
         elif base_from_optical is None and not self.mounting.odometry_is_of(optical):
-            notes.append(CAMERA_MOUNT_ASSUMED)
+            notes.append(_supply(CAMERA_MOUNT_ASSUMED, self._base_frame, optical, "camera"))
 
         radar = self.radar.nearest(stamp_ns, self._timing.radar_skew_s * NS)
         optical_from_radar = poses.OPTICAL_FROM_BODY
         if radar is None:
-            notes.append(_absent("radar", self.radar.stamps_ns, stamp_ns))
+            notes.append(self._absent("radar", self.radar.stamps_ns, stamp_ns))
         elif not radar.sound:
             radar = None
-            notes.append("A radar frame is all zero or not finite: check the radar's link.")
+            notes.append("A radar frame is all zero or out of all range: check the radar's link.")
         else:
             mount = self.mounting.optical_from_radar(optical, radar.frame_id, stamp_ns)
-            notes += [RADAR_MOUNT_ASSUMED] * (mount is None)
+            notes += [_supply(RADAR_MOUNT_ASSUMED, optical, radar.frame_id, "radar")] * (
+                mount is None
+            )
             optical_from_radar = optical_from_radar if mount is None else mount
             then = self.mounting.odom_from_optical(optical, radar.stamp_ns)
             if odom_from_optical is not None and then is not None:
@@ -139,41 +152,60 @@ class FrameBuilder:
             depth_m, self._camera(depth_m.shape[::-1], "depth"), camera, optical_from_depth
         )
 
+    def _absent(self, stream: str, stamps_ns: list[int], stamp_ns: int) -> str:
+        name = self.streams.name(stream)
+        if not stamps_ns:
+            return f"No {name} data: start its driver, or record its topic."
+        skew_s = min((each - stamp_ns for each in stamps_ns), key=abs) / NS
+        return (
+            f"The nearest {name} data is {abs(skew_s):.2f} s {'after' if skew_s > 0 else 'before'} "
+            f"the {self.streams.name('colour')} image: check that it runs, and on the same clock."
+        )
 
-def _absent(stream: str, stamps_ns: list[int], stamp_ns: int) -> str:
-    if not stamps_ns:
-        return f"No {stream} data."
-    skew_s = min((each - stamp_ns for each in stamps_ns), key=abs) / NS
-    side = "after" if skew_s > 0 else "before"
+    def frames(
+        self, readings: Iterable[Reading], on_loss: Callable[[str], None] | None = None
+    ) -> Iterator[Frame]:
+        """A frame for every colour image of a recording, holding back only a few at a time.
+
+        An unreadable image is told to `on_loss` and passed over. Without that, it raises.
+        """
+        for colour in self._in_turn(readings):
+            try:
+                frame = self.build(colour, self.depth_for(colour.stamp_ns))
+            except UserError as error:
+                if on_loss is None:
+                    raise
+                on_loss(str(error))
+            else:
+                yield frame
+
+    def _in_turn(self, readings: Iterable[Reading]) -> Iterator[Colour]:
+        """Each colour image, once all that belongs with it has been added."""
+        waiting: deque[Colour] = deque()
+        latest_ns: dict[type, int] = {}
+        for reading in readings:
+            if isinstance(reading, Colour | Depth | RangeProfile):
+                if reading.stamp_ns < latest_ns.get(type(reading), 0):  # time has stepped back
+                    while waiting and waiting[0].stamp_ns > reading.stamp_ns + LOOKAHEAD_NS:
+                        yield waiting.popleft()
+                latest_ns[type(reading)] = reading.stamp_ns
+            self.add(reading)
+            if isinstance(reading, Colour):
+                waiting.append(reading)
+                while (
+                    len(waiting) > PICTURE_HISTORY // 2
+                    or reading.stamp_ns - waiting[0].stamp_ns > LOOKAHEAD_NS
+                ):
+                    yield waiting.popleft()
+        yield from waiting
+
+
+def _supply(assumption: str, parent: str, child: str, sensor: str) -> str:
     return (
-        f"The nearest {stream} data is {abs(skew_s):.2f} s {side} the colour image: it has "
-        "stopped, or its clock is off."
+        f"{assumption} Supply the transform from '{parent}' to '{child}', or set "
+        f"mount.{sensor}_xyz_m."
     )
 
 
 def frames_of(readings: Iterable[Reading], settings: Settings) -> Iterator[Frame]:
-    """A frame for every colour image of a recording, holding back only a few at a time."""
-    builder = FrameBuilder(settings)
-    waiting: deque[Colour] = deque()
-    latest_ns: dict[type, int] = {}
-
-    def emit() -> Frame:
-        colour = waiting.popleft()
-        return builder.build(colour, builder.depth_for(colour.stamp_ns))
-
-    for reading in readings:
-        if isinstance(reading, Colour | Depth | RangeProfile):
-            if reading.stamp_ns < latest_ns.get(type(reading), 0):  # time has stepped back
-                while waiting and waiting[0].stamp_ns > reading.stamp_ns + LOOKAHEAD_NS:
-                    yield emit()
-            latest_ns[type(reading)] = reading.stamp_ns
-        builder.add(reading)
-        if isinstance(reading, Colour):
-            waiting.append(reading)
-            while (
-                len(waiting) > PICTURE_HISTORY // 2
-                or reading.stamp_ns - waiting[0].stamp_ns > LOOKAHEAD_NS
-            ):
-                yield emit()
-    while waiting:
-        yield emit()
+    return FrameBuilder(settings, {}).frames(readings)

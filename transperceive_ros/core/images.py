@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from io import BytesIO
 from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from transperceive_ros.core.errors import UserError
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"}
 UNLABELLED = 128  # in a training mask, between 0 (not glass) and 255 (glass)
+MAX_PIXELS, MAX_SIDE_PX = 64_000_000, 16384
+_LIMIT = "the limit of 64 megapixels and 16384 a side: scale it down."
+_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 _PLAUSIBLE_MEDIAN_M = 100.0
 
 
@@ -18,8 +23,21 @@ def files_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in SUFFIXES)
 
 
+def check_size(size: tuple[int, int], source: str) -> None:
+    if size[0] * size[1] > MAX_PIXELS or max(size) > MAX_SIDE_PX:
+        raise UserError(f"{source} is {size[0]}x{size[1]}, which is over {_LIMIT}")
+
+
 def decode(data: bytes, flags: int, source: str) -> np.ndarray:
-    image = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if len(data) else None
+    try:
+        # The header alone, since a small file can unpack into gigabytes.
+        with Image.open(BytesIO(data), formats=_FORMATS) as header:
+            check_size(header.size, source)
+        image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    except Image.DecompressionBombError:
+        raise UserError(f"{source} has over {_LIMIT}") from None
+    except (OSError, ValueError, cv2.error):
+        image = None
     if image is None:
         raise UserError(f"{source} is not a readable image: give a PNG or JPEG.")
     return image

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import yaml
+from yaml.constructor import SafeConstructor
 
 from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.settings import PARAMETERS, Settings
@@ -20,7 +23,12 @@ NODES = (
     "fusion_node",
     "replay_node",
 )
-ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.", "autostart")
+# Parameters that are no settings: those of ROS, of the lifecycle, and of replay_node.
+NOT_SETTINGS = re.compile(
+    r"use_sim_time|start_type_description_service|qos_overrides\..*|autostart"
+    r"|bag|rate|loop|listeners"
+)
+MAX_BYTES, MAX_ENTRIES = 2**20, 20_000
 _SECTION = "ros__parameters"
 
 
@@ -28,32 +36,44 @@ def load(path: Path | None) -> Settings:
     """The settings of all our nodes as one. Sections for other nodes are passed over."""
     if path is None:
         return Settings()
+    if path.stat().st_size > MAX_BYTES:
+        raise UserError(f"{path} is over 1 MB, too large for a parameter file: check the path.")
     try:
         # Every scalar stays text, so that a serial number with a leading zero is not octal.
         document = yaml.load(path.read_bytes(), yaml.BaseLoader)
+        entries = list(islice(_flattened(document), MAX_ENTRIES)) if document else []
+    except RecursionError:
+        raise UserError(f"{path} is nested without end: write its values out.") from None
     except yaml.YAMLError as error:
         raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
 
+    if len(entries) == MAX_ENTRIES:  # a few lines of aliases can stand for billions
+        raise UserError(f"{path} has over {MAX_ENTRIES} values: keep only what you change.")
+
     values: dict[str, Any] = {}
-    for name, value in _flattened(document or {}):
+    for name, value in entries:
+        if value == {} or (value == "" and name.endswith(_SECTION)):
+            continue  # a section whose lines are all commented out
         node, found, key = name.partition(f".{_SECTION}.")
         if not found:
             raise UserError(f"{path}: put '{name}' under '/**:' and '{_SECTION}:'.")
-        if not node.endswith(("*", *NODES)) or key.startswith(ROS_OWN):
+        if not node.endswith(("*", *NODES)) or NOT_SETTINGS.fullmatch(key):
             continue
+        if not isinstance(value, str) and not all(isinstance(each, str) for each in value):
+            raise UserError(f"{path}: '{key}' holds a list of lists: give plain values.")
         if key in PARAMETERS and isinstance(PARAMETERS[key].default, bool):
-            value = yaml.safe_load(str(value))
+            value = SafeConstructor.bool_values.get(str(value).lower(), value)
         if values.setdefault(key, value) != value:
             raise UserError(f"{path} gives '{key}' two values: keep one, under '/**:'.")
     return Settings().updated(values)
 
 
 def _flattened(tree: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    if isinstance(tree, dict):
+    if isinstance(tree, dict) and tree:
         for key, branch in tree.items():
             yield from _flattened(branch, f"{name}.{key}" if name else key)
     else:
-        yield name or str(tree)[:40], tree
+        yield name or "its values", tree
 
 
 def dump(values: Mapping[str, Any]) -> str:

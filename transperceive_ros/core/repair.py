@@ -9,7 +9,6 @@ import numpy as np
 
 from transperceive_ros.core.camera import Camera
 from transperceive_ros.core.fusion import Glass
-from transperceive_ros.core.objects import anchored_depth_m, label_instances
 from transperceive_ros.core.observation import GLASS
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Evidence, Objects, Pane
@@ -53,15 +52,13 @@ def repair_depth(
         repaired_m[unplaced] = np.nan
 
     if objects is not None:
-        instances = label_instances(objects.mask)
+        labels = objects.instances[objects.mask]
         # What lies wholly on a pane is the pane, or is behind it. An object before one has a base.
-        free_of_panes = np.bincount(instances[objects.mask], ~on_pane[objects.mask], 1)
-        on_a_pane = free_of_panes < 0.1 * np.bincount(instances[objects.mask], minlength=1)
-        instances[on_a_pane[instances]] = 0
-        for window, pixels, object_depth_m in anchored_depth_m(
-            instances, objects.depth_m, depth_m, settings.objects
-        ):
-            repaired_m[window][pixels] = object_depth_m
+        standing = np.bincount(labels, ~on_pane[objects.mask], 1) >= 0.1 * np.bincount(
+            labels, None, 1
+        )
+        anchored_m = np.nan if objects.anchored_m is None else objects.anchored_m[objects.mask]
+        repaired_m[objects.mask] = np.where(standing[labels], anchored_m, repaired_m[objects.mask])
     return Repair(repaired_m, on_pane | unplaced)
 
 

@@ -13,7 +13,7 @@ from transperceive_ros.core.repair import Repair, repair_depth
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Frame, Objects
 
-TOO_DARK = "Too dark for GlassFormer, so panes rest on radar and depth alone."
+TOO_DARK = "Too dark for GlassFormer, so panes rest on radar and depth alone: more light helps."
 
 
 @dataclass(frozen=True)

@@ -159,7 +159,7 @@ class PaneSettings:
 @dataclass(frozen=True)
 class ObjectSettings:
     max_range_m: float = setting(
-        1.5, "Objects are given depth only this near; MODEST knows tabletops.", (0.2, 5)
+        1.5, "With depth, farther objects are dropped: MODEST knows only tabletops.", (0.2, 5)
     )
 
 
@@ -174,7 +174,14 @@ class NetworkSettings:
 @dataclass(frozen=True)
 class InferenceSettings:
     device: str = setting(
-        "auto", "'auto' prefers CUDA; 'cuda' never falls back.", choices=("auto", "cpu", "cuda")
+        "auto",
+        "'auto' prefers CUDA to the CPU. A device that is named never falls back.",
+        choices=("auto", "cpu", "cuda", "tensorrt"),
+    )
+    precision: str = setting(
+        "auto",
+        "Of the backbone. 'auto' is int8 on a CPU and fp16 on a GPU.",
+        choices=("auto", "int8", "fp16", "fp32"),
     )
     threads: int = setting(2, "CPU threads for each network.", (1, 64))
     backbone_folder: str = setting(

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
-from typing import Generic, TypeVar
+from bisect import bisect_left, bisect_right
+from typing import Generic, TypeVar, cast
 
 import numpy as np
 
@@ -25,6 +25,11 @@ class Timeline(Generic[T]):
         start = max(keep + 1 - self._capacity, 0)
         self.stamps_ns = [*self.stamps_ns[start:keep], stamp_ns]
         self._items = [*self._items[start:keep], item]
+
+    def blank_through(self, stamp_ns: int) -> None:
+        """Lets go of the items up to a stamp, and keeps their stamps."""
+        count = bisect_right(self.stamps_ns, stamp_ns)
+        self._items[:count] = [cast(T, None)] * count
 
     def clear(self) -> None:
         self.stamps_ns, self._items = [], []

@@ -13,6 +13,7 @@ from transperceive_ros.core import poses
 from transperceive_ros.core.camera import Camera
 
 NS = 1_000_000_000
+MAX_RADAR_RANGE_M = 100.0
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,15 @@ class RangeProfile:
     @property
     def sound(self) -> bool:
         """A working radar always hears noise. Silence from a dead one must not read as clear."""
-        return bool(np.isfinite([self.range_m, self.amplitude]).all() and self.amplitude.any())
+        steps_m = np.diff(self.range_m)
+        pulses_m = np.array(0.1) if self.pulse_m is None else self.pulse_m
+        return bool(
+            (abs(self.range_m) < MAX_RADAR_RANGE_M).all()
+            and ((self.amplitude >= 0) & (self.amplitude < 1e12)).all()
+            and self.amplitude.any()
+            and ((steps_m <= 0) | (steps_m > 1e-4)).all()
+            and ((pulses_m > 0.005) & (pulses_m < 1)).all()
+        )
 
 
 @dataclass(frozen=True)
@@ -127,8 +136,22 @@ class Pane:
 
 
 @dataclass(frozen=True)
-class Objects:
-    """MODEST's answer."""
+class ObjectMaps:
+    """MODEST's answer, at the image's size. The paper's network has no `rise` or `seams`."""
 
-    mask: np.ndarray  # bool
+    logits: np.ndarray  # of a transparent object; positive above the model's threshold
     depth_m: np.ndarray  # monocular, for every pixel
+    rise: np.ndarray | None = None  # height above what the object stands on, over depth
+    seams: np.ndarray | None = None  # bool: where one object passes before another
+    classes: np.ndarray | None = None  # for a model that tells more than two apart
+
+
+@dataclass(frozen=True)
+class Objects:
+    instances: np.ndarray  # uint16; objects are numbered from 1
+    monocular_m: np.ndarray | None
+    anchored_m: np.ndarray | None = None  # of object pixels, NaN elsewhere; None without depth
+
+    @cached_property
+    def mask(self) -> np.ndarray:
+        return self.instances > 0

@@ -12,7 +12,7 @@ import numpy as np
 from transperceive_ros.core import images
 from transperceive_ros.core.observation import GLASS, is_dark
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.evaluation.datasets import Example
+from transperceive_ros.evaluation.examples import Example
 from transperceive_ros.evaluation.worst_cases import WorstCases
 from transperceive_ros.inference.predictors import GlassFormer, Modest
 
@@ -75,12 +75,12 @@ def score_masks(
     )
     evaluation = Evaluation()
     for example in examples:
-        colour, prior = images.read_colour(example.image), example.prior() if radar else None
+        colour, prior = example.colour(), example.prior() if radar else None
         size, light = (colour.shape[1], colour.shape[0]), "dark" if is_dark(colour) else "lit"
         if isinstance(model, GlassFormer):
             probability = model.with_each_prior(colour, [prior])[0]
         else:
-            probability = model(colour, None).mask * np.uint8(255)
+            probability = (model(colour, None).logits > 0) * np.uint8(255)
         labels = example.labels(size)
         for group in ("all", light):
             evaluation.groups[group].add(probability, labels)

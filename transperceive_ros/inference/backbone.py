@@ -1,7 +1,7 @@
 """DINOv2-small (Oquab et al., 2023; Apache-2.0) as an ONNX graph, built from its published weights.
 
 The graph is assembled at start-up, in about a second and without torch. One download thus
-serves every input size, as int8 on a CPU and as float on a GPU.
+serves every input size, as int8 on a CPU and as fp16 on a GPU.
 """
 
 from __future__ import annotations
@@ -56,6 +56,17 @@ def fetch_weights(folder: str = "") -> Path:
         ) from None
 
 
+def checked_installation(folder: str = "") -> Path:
+    """The path of sound weights. It downloads nothing."""
+    if (path := installed_weights(folder)) is None:
+        raise UserError(
+            f"The backbone {REPOSITORY} is not installed: run 'transperceive models' with a "
+            "network."
+        )
+    read_weights(path)
+    return path
+
+
 def read_weights(path: Path) -> dict[str, np.ndarray]:
     data = path.read_bytes()
     if hashlib.sha256(data).hexdigest() != SHA256:
@@ -66,10 +77,15 @@ def read_weights(path: Path) -> dict[str, np.ndarray]:
     return load(data)
 
 
-def build_graph(weights: dict[str, np.ndarray], size: tuple[int, int], int8: bool) -> bytes:
-    """`image` (1, height, width, 3) uint8 RGB to `features` (1, taps * 384, rows, columns)."""
+def build_graph(
+    weights: dict[str, np.ndarray], size: tuple[int, int], precision: str, fused: bool = True
+) -> bytes:
+    """`image` (1, height, width, 3) uint8 RGB to `features` (1, taps * 384, rows, columns).
+
+    Unless `fused`, it does without ONNX Runtime's own operators, which TensorRT lacks.
+    """
     columns, rows = (side // PATCH_PX for side in size)
-    graph = _Graph(weights, int8)
+    graph = _Graph(weights, precision, fused)
     tokens = graph.embedding(rows, columns)
     taps = []
     for block in range(TAPS[-1]):
@@ -84,7 +100,8 @@ def build_graph(weights: dict[str, np.ndarray], size: tuple[int, int], int8: boo
         np.array([1]),
     )
     shape = [1, len(TAPS) * WIDTH, rows, columns]
-    graph.op("Reshape", graph.op("Transpose", patches, perm=[0, 2, 1]), np.array(shape))
+    planes = graph.op("Reshape", graph.op("Transpose", patches, perm=[0, 2, 1]), np.array(shape))
+    graph.op("Cast", planes, to=TensorProto.FLOAT)
     graph.nodes[-1].output[0] = "features"
 
     inputs = [helper.make_tensor_value_info("image", TensorProto.UINT8, [1, size[1], size[0], 3])]
@@ -98,8 +115,9 @@ def build_graph(weights: dict[str, np.ndarray], size: tuple[int, int], int8: boo
 
 
 class _Graph:
-    def __init__(self, weights: dict[str, np.ndarray], int8: bool) -> None:
-        self._weights, self._int8 = weights, int8
+    def __init__(self, weights: dict[str, np.ndarray], precision: str, fused: bool) -> None:
+        self._weights, self._int8, self._fused = weights, precision == "int8", fused
+        self._float = np.dtype(np.float16 if precision == "fp16" else np.float32)
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
 
@@ -114,9 +132,8 @@ class _Graph:
         # The input's normalisation is linear, so it folds into the first convolution.
         kernel = kernel / DEVIATION[:, None, None]
         bias = bias - (kernel * MEAN[:, None, None]).sum((1, 2, 3))
-        image = self.op(
-            "Cast", self.op("Transpose", "image", perm=[0, 3, 1, 2]), to=TensorProto.FLOAT
-        )
+        image = self.op("Cast", "image", to=helper.np_dtype_to_tensor_dtype(self._float))
+        image = self.op("Transpose", image, perm=[0, 3, 1, 2])
         patches = self.op("Conv", image, kernel / 255, bias, strides=[PATCH_PX] * 2)
         patches = self.op(
             "Transpose", self.op("Reshape", patches, np.array([1, WIDTH, -1])), perm=[0, 2, 1]
@@ -141,21 +158,36 @@ class _Graph:
             self._linear(normed, f"{name}attention.attention.{part}")
             for part in ("query", "key", "value")
         ]
-        attended = self.op("MultiHeadAttention", *parts, num_heads=HEADS, domain="com.microsoft")
+        attended = self._attention(*parts)
         tokens = self.op(
             "Add",
             tokens,
             self._linear(attended, name + "attention.output.dense", name + "layer_scale1"),
         )
-        hidden = self.op(
-            "Gelu",
-            self._linear(self.norm(tokens, name + "norm2"), name + "mlp.fc1"),
-            domain="com.microsoft",
-        )
+        hidden = self._gelu(self._linear(self.norm(tokens, name + "norm2"), name + "mlp.fc1"))
         return self.op("Add", tokens, self._linear(hidden, name + "mlp.fc2", name + "layer_scale2"))
 
     def norm(self, tokens: str, name: str) -> str:
         return self.op("LayerNormalization", tokens, *self._pair(name), epsilon=1e-6)
+
+    def _attention(self, *parts: str) -> str:
+        if self._fused:
+            return self.op("MultiHeadAttention", *parts, num_heads=HEADS, domain="com.microsoft")
+        by_head = np.array([1, -1, HEADS, WIDTH // HEADS])
+        query, key, value = (
+            self.op("Transpose", self.op("Reshape", part, by_head), perm=order)
+            for part, order in zip(parts, ([0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3]), strict=True)
+        )
+        scores = self.op("MatMul", self.op("Mul", query, np.array(by_head[3] ** -0.5)), key)
+        mixed = self.op("MatMul", self.op("Softmax", scores), value)
+        mixed = self.op("Transpose", mixed, perm=[0, 2, 1, 3])
+        return self.op("Reshape", mixed, np.array([1, -1, WIDTH]))
+
+    def _gelu(self, x: str) -> str:
+        if self._fused:
+            return self.op("Gelu", x, domain="com.microsoft")
+        gate = self.op("Add", self.op("Erf", self.op("Div", x, np.array(2**0.5))), np.array(1.0))
+        return self.op("Mul", self.op("Mul", x, gate), np.array(0.5))
 
     def _linear(self, tokens: str, name: str, layer_scale: str | None = None) -> str:
         weight, bias = self._pair(name)
@@ -182,7 +214,7 @@ class _Graph:
         name = f"constant_{len(self.constants)}"
         self.constants.append(
             numpy_helper.from_array(
-                value.astype(np.float32) if value.dtype.kind == "f" else value, name
+                value.astype(self._float) if value.dtype.kind == "f" else value, name
             )
         )
         return name

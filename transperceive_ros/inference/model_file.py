@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import json
+import operator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from transperceive_ros.inference import backbone
 
 FORMAT_VERSION = 1
 CARD_KEY, WEIGHTS_KEY = "transperceive", "transperceive_weights"
-MAX_INPUT_PX = 2048
+MAX_INPUT_PX, MAX_CARD_BYTES, MAX_FILE_BYTES = 2048, 2**16, 2**31
 SHIPPED = Path(__file__).parents[1] / "models"
 
 
@@ -61,9 +62,13 @@ def load_model(network: str, path: str = "") -> ModelFile:
             else "reinstall the package"
         )
         raise UserError(f"There is no model at {file}: {remedy}.")
+    if file.stat().st_size >= MAX_FILE_BYTES:
+        raise UserError(f"{file} is larger than 2 GB, which no model can be: check the path.")
     graph = file.read_bytes()
     try:
         entries = {each.key: each.value for each in onnx.load_from_string(graph).metadata_props}
+        if len(entries[CARD_KEY]) > MAX_CARD_BYTES:
+            raise UserError(f"The card of {file} is over 64 kB: export it with less --data text.")
         fields, weights = json.loads(entries[CARD_KEY]), base64.b64decode(entries[WEIGHTS_KEY])
         if fields["format_version"] != FORMAT_VERSION:
             raise UserError(
@@ -71,11 +76,14 @@ def load_model(network: str, path: str = "") -> ModelFile:
                 f"{FORMAT_VERSION}: upgrade transperceive_ros."
             )
         card = Card(**fields | {key: tuple(fields[key]) for key in ("input_size", "classes")})
-        if not (
-            all(0 < side <= MAX_INPUT_PX for side in card.input_size) and 0 < card.threshold < 1
-        ):
+        width, height = map(operator.index, card.input_size)
+        if not (min(width, height) >= backbone.PATCH_PX and 0 < card.threshold < 1):
             raise ValueError
-    except (DecodeError, KeyError, TypeError, ValueError):
+        if max(width, height) > MAX_INPUT_PX:
+            raise UserError(
+                f"{file} asks for inputs of over {MAX_INPUT_PX} px: export a smaller one."
+            )
+    except (DecodeError, KeyError, RecursionError, TypeError, ValueError):
         raise UserError(
             f"{file} is not a sound TransPerceive model: make one with 'transperceive export'."
         ) from None

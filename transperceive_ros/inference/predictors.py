@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
+import threading
+from collections import deque
+from functools import partial
+from typing import ClassVar
+from weakref import WeakValueDictionary
+
 import cv2
 import numpy as np
+import onnxruntime as ort
 from scipy.special import expit, logit
 
 from transperceive_ros.core.camera import Camera
 from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.prior import paper_window
 from transperceive_ros.core.settings import InferenceSettings, NetworkSettings
-from transperceive_ros.core.types import Objects
+from transperceive_ros.core.types import ObjectMaps
 from transperceive_ros.inference import backbone
 from transperceive_ros.inference.model_file import load_model
-from transperceive_ros.inference.sessions import CPU, choose_provider, open_session
+from transperceive_ros.inference.sessions import CPU, TENSORRT, Session, choose_provider
 
 UNSEEN = 127  # outside a cropped model's window: not called glass, and not called free
+SEAM_LOGIT = -1.0  # on validation scenes, this best keeps overlapping objects apart
 ASSUMED_FOV_DEG = 69.0  # a D435's colour camera, for images that come without intrinsics
 
 
@@ -27,13 +35,39 @@ def network_input(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 
 class Backbone:
-    def __init__(self, size: tuple[int, int], settings: InferenceSettings) -> None:
-        int8 = choose_provider(settings.device) == CPU
-        weights = backbone.read_weights(backbone.fetch_weights(settings.backbone_folder))
-        self._session = open_session(backbone.build_graph(weights, size, int8), settings)
+    """Networks of one process whose inputs agree share one of these, and one pass an image."""
 
-    def __call__(self, image: np.ndarray) -> np.ndarray:
-        return np.asarray(self._session.run(None, {"image": image[None]})[0])
+    _loaded: ClassVar[WeakValueDictionary[object, Backbone]] = WeakValueDictionary()
+
+    def __init__(self, size: tuple[int, int], settings: InferenceSettings) -> None:
+        provider, precision = choose_provider(settings.device), settings.precision
+        if precision == "auto":
+            precision = "int8" if provider == CPU else "fp16"
+        graph = backbone.build_graph(
+            backbone.read_weights(backbone.fetch_weights(settings.backbone_folder)),
+            size,
+            precision,
+            fused=provider != TENSORRT,
+        )
+        self._session, self._lock = Session(graph, settings), threading.Lock()
+        self._recent: deque[tuple[np.ndarray, ort.OrtValue]] = deque(maxlen=0)
+
+    @classmethod
+    def shared(cls, size: tuple[int, int], settings: InferenceSettings) -> Backbone:
+        if (found := cls._loaded.get((size, settings))) is None:
+            found = cls._loaded[size, settings] = cls(size, settings)
+        else:  # the second network runs a frame behind the first
+            found._recent = deque(maxlen=3)
+        return found
+
+    def __call__(self, image: np.ndarray) -> ort.OrtValue:
+        with self._lock:
+            for seen, features in self._recent:
+                if np.array_equal(seen, image):
+                    return features
+            features = self._session.on_device({"image": image[None]})["features"]
+            self._recent.append((image, features))
+            return features
 
 
 class _Network:
@@ -41,11 +75,13 @@ class _Network:
 
     def __init__(self, network: NetworkSettings, inference: InferenceSettings) -> None:
         model = load_model(self.NAME, network.model)
-        self.card, self.provider = model.card, choose_provider(inference.device)
-        self._backbone = Backbone(self.card.input_size, inference) if self.card.backbone else None
-        self._session = open_session(model.graph, inference)
+        self.card, self._session = model.card, Session(model.graph, inference)
+        self.provider = self._session.provider
+        self._backbone = (
+            Backbone.shared(self.card.input_size, inference) if self.card.backbone else None
+        )
 
-    def _encoded(self, colour: np.ndarray) -> dict[str, np.ndarray]:
+    def _encoded(self, colour: np.ndarray) -> dict[str, np.ndarray | ort.OrtValue]:
         image = network_input(colour, self.card.input_size)
         return {"image": image[None]} | (
             {"features": self._backbone(image)} if self._backbone else {}
@@ -77,7 +113,7 @@ class GlassFormer(_Network):
             inputs["prior"] = (
                 np.zeros(size[::-1], np.uint8) if prior is None else network_input(prior, size)
             )[None]
-            logits = self._session.run(None, inputs)[0][0] - logit(self.card.threshold)
+            logits = self._session(inputs)["logits"][0] - logit(self.card.threshold)
             answers.append(
                 cv2.resize(np.rint(255 * expit(logits)).astype(np.uint8), colour.shape[1::-1])
             )
@@ -94,13 +130,18 @@ class GlassFormer(_Network):
 class Modest(_Network):
     NAME = "modest"
 
-    def __call__(self, colour: np.ndarray, camera: Camera | None) -> Objects:
+    def __call__(self, colour: np.ndarray, camera: Camera | None) -> ObjectMaps:
         camera = camera or _assumed_camera(colour)
-        logits, log_depth = (output[0] for output in self._session.run(None, self._encoded(colour)))
+        maps = {name: each[0] for name, each in self._session(self._encoded(colour)).items()}
+        full = partial(cv2.resize, dsize=camera.size)
         # A longer lens shows the same picture from farther away.
-        depth_m = np.exp(log_depth) * np.float32(camera.fx / camera.width)
-        mask = cv2.resize(logits, camera.size) > logit(self.card.threshold)
-        return Objects(mask, cv2.resize(depth_m, camera.size))
+        depth_m = full(np.exp(maps["log_depth"]) * np.float32(camera.fx / camera.width))
+        logits = full(maps["logits"] - np.float32(logit(self.card.threshold)))
+        if self.card.variant == "paper":
+            classes = full(maps["classes"].astype(np.uint8), interpolation=cv2.INTER_NEAREST_EXACT)
+            return ObjectMaps(logits, depth_m, classes=classes)
+        rise = full(maps["rise"] * np.float32(camera.height / camera.fy))
+        return ObjectMaps(logits, depth_m, rise, full(maps["seams"]) > SEAM_LOGIT)
 
 
 def _assumed_camera(colour: np.ndarray) -> Camera:

@@ -48,6 +48,7 @@ def pixels(message: Any) -> np.ndarray:
             f"Image encoding '{message.encoding}' is not supported: use one of "
             f"{', '.join(ENCODINGS)}."
         )
+    images.check_size((message.width, message.height), "An image")
     code, channels, _ = ENCODINGS[message.encoding]
     dtype = np.dtype((">" if message.is_bigendian else "<") + code)
     row_bytes = message.width * channels * dtype.itemsize
@@ -94,17 +95,20 @@ def range_profile(cloud: Any) -> RangeProfile:
             f"A radar frame has {count} bins or is cut short: it needs 3 to {MAX_BINS}."
         )
     order = ">" if cloud.is_bigendian else "<"
-    columns = {
-        field.name: np.ndarray(
-            count,
-            order + POINT_FIELD_TYPES[field.datatype],
-            cloud.data,
-            field.offset,
-            cloud.point_step,
-        ).astype(np.float32)
-        for field in cloud.fields
-        if field.name in ("x", "amplitude", "pulse_m", "subsweep")
-    }
+    try:
+        columns = {
+            field.name: np.ndarray(
+                count,
+                order + POINT_FIELD_TYPES[field.datatype],
+                cloud.data,
+                field.offset,
+                cloud.point_step,
+            ).astype(np.float32)
+            for field in cloud.fields
+            if field.name in ("x", "amplitude", "pulse_m", "subsweep")
+        }
+    except (KeyError, TypeError, ValueError):
+        raise UserError("A radar frame's fields do not fit its data: check its driver.") from None
     return RangeProfile(
         stamp_ns(cloud),
         columns["x"],
@@ -159,6 +163,8 @@ def _rgb(message: Any) -> np.ndarray:
         raise UserError(
             f"The colour topic has encoding '{message.encoding}': give it 8-bit colour."
         )
+    if image.shape[2:] == (2,) and message.width % 2:
+        raise UserError("A YUV 4:2:2 image has an odd width: check its publisher.")
     conversion = ENCODINGS[message.encoding][2]
     return image if conversion is None else cv2.cvtColor(image, conversion)
 

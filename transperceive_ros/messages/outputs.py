@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from transperceive_ros.core.camera import subsample
 from transperceive_ros.core.drawing import GLASS_RGB
 from transperceive_ros.core.echoes import searched_range_m
 from transperceive_ros.core.fusion import Glass
-from transperceive_ros.core.objects import label_instances
 from transperceive_ros.core.observation import GLASS
 from transperceive_ros.core.radar_view import echoes_of
 from transperceive_ros.core.result import Result
@@ -63,10 +63,19 @@ def glassformer(frame: Frame, probability: np.ndarray) -> Messages:
 
 
 def modest(frame: Frame, objects: Objects) -> Messages:
+    unknown = objects.anchored_m is None
+    pictures = {
+        "objects/mask": objects.mask,
+        "objects/instances": objects.instances,
+        "objects/depth": objects.monocular_m,
+        "objects/anchored": np.full(objects.mask.shape, np.nan, np.float32)
+        if unknown
+        else objects.anchored_m,
+    }
     return {
-        "objects/mask": lambda: encode.image(_header(frame), objects.mask),
-        "objects/depth": lambda: encode.image(_header(frame), objects.depth_m),
-        "objects/instances": lambda: encode.image(_header(frame), label_instances(objects.mask)),
+        topic: partial(encode.image, _header(frame), pixels)
+        for topic, pixels in pictures.items()
+        if pixels is not None
     }
 
 

@@ -26,7 +26,7 @@ CAMERA = {
 RADAR = {"radar/range_profile": CLOUD, "radar/range": "sensor_msgs/msg/Range"}
 PRIOR = {"glass/prior": IMAGE}
 GLASSFORMER = {"glass/mask": IMAGE, "glass/probability": IMAGE}
-MODEST = {"objects/mask": IMAGE, "objects/instances": IMAGE, "objects/depth": IMAGE}
+MODEST = {f"objects/{name}": IMAGE for name in ("mask", "instances", "depth", "anchored")}
 FUSION = {
     "glass/obstacles": CLOUD,
     "glass/free": CLOUD,

@@ -2,40 +2,11 @@
 
 from __future__ import annotations
 
-import re
-
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 WIDTHS, DEPTHS, HEADS, REDUCTIONS = (64, 128, 320, 512), (3, 4, 6, 3), (1, 2, 5, 8), (8, 4, 2, 1)
 MAX_DROP_PATH = 0.1
-
-# From the names of `transformers` 4, then those of 5, to ours. Applied in order.
-RENAMES = (
-    (r"^encoder\.patch_embeddings\.(\d)\.", r"stages.\1.patch_embeddings."),
-    (r"^encoder\.layer_norm\.(\d)\.", r"stages.\1.layer_norm."),
-    (r"^encoder\.block\.(\d)\.", r"stages.\1.blocks."),
-    (r"patch_embeddings\.proj", "embed"),
-    (r"patch_embeddings\.layer_norm", "embed_norm"),
-    (r"attention\.(self\.query|q_proj)", "query"),
-    (r"attention\.(self\.key|k_proj)", "key"),
-    (r"attention\.(self\.value|v_proj)", "value"),
-    (r"attention\.(output\.dense|o_proj)", "out"),
-    (r"attention\.(self\.sr|sequence_reduction\.sequence_reduction)", "reduce"),
-    (r"attention\.(self|sequence_reduction)\.layer_norm", "reduce_norm"),
-    (r"layer_norm_1|layernorm_before", "attention_norm"),
-    (r"layer_norm_2|layernorm_after", "mlp_norm"),
-    (r"mlp\.(dense|fc)1", "expand"),
-    (r"mlp\.(dense|fc)2", "contract"),
-    (r"mlp\.dwconv\.dwconv", "mix"),
-    (r"layer_norm", "norm"),
-)
-
-
-def our_name(name: str) -> str:
-    for pattern, replacement in RENAMES:
-        name = re.sub(pattern, replacement, name)
-    return name
 
 
 def _convolved(conv: nn.Module, x: Tensor) -> Tensor:

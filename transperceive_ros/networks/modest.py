@@ -17,6 +17,7 @@ from transperceive_ros.networks.layers import (
 )
 
 SCALES = (2.0, 1.0, 0.5, 0.25)  # of the patch grid, from the first tap to the last
+SPREADS = (4, 2, 0.25, 0.06)  # the outputs range very differently
 Branches = list[Tensor]  # segmentation, depth
 
 
@@ -45,11 +46,11 @@ class Attention(nn.Module):
 class CrossTaskFusion(nn.Module):
     """One scale of the decoder, in which each task is weighted by the other's attention."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, gated: bool, crossed: bool) -> None:
         super().__init__()
         self.units = nn.ModuleList(conv_norm_relu(width, width) for _ in range(2))
-        self.gates = nn.ModuleList(nn.Conv2d(width, width, 1) for _ in range(2))
-        self.attention = nn.ModuleList(Attention(width) for _ in range(2))
+        self.gates = nn.ModuleList(nn.Conv2d(width, width, 1) for _ in range(2 * gated))
+        self.attention = nn.ModuleList(Attention(width) for _ in range(2 * crossed))
 
     def start(self, level: Tensor) -> Branches:
         """The part that is the same in every iteration."""
@@ -65,6 +66,8 @@ class CrossTaskFusion(nn.Module):
                 x + torch.tanh(gate(last))
                 for x, gate, last in zip(branches, self.gates, previous, strict=True)
             ]
+        if not self.attention:
+            return branches
         mask, depth = branches
         of_mask, of_depth = cast(list[Attention], self.attention)
         mask, depth = mask * of_depth.channels(depth), depth * of_mask.channels(mask)
@@ -72,24 +75,24 @@ class CrossTaskFusion(nn.Module):
 
 
 class ModestHead(nn.Module):
-    """Logits of transparent objects, and the log of depth over (focal length / image width)."""
+    """The maps of `training.targets`, and logits of transparent objects, at half size."""
 
     INPUT_SIZE, OUTPUT_SIZE = (490, 308), (244, 154)
-    INPUTS, OUTPUTS = ("features", "image"), ("logits", "log_depth")
+    INPUTS, OUTPUTS = ("features", "image"), ("logits", "seams", "log_depth", "rise")
     CLASSES = ("background", "transparent object")
 
-    def __init__(self, width: int = 32, iterations: int = 3) -> None:
+    def __init__(self, iterations: int = 3, fusion: bool = True, width: int = 32) -> None:
         super().__init__()
         self.iterations = iterations
         self.taps = Taps(2 * width, dropout=0.15)
         # The last taps know most about transparency, so every level draws on all four.
         self.reassemble = nn.ModuleList(conv_norm_relu(8 * width, width, 1) for _ in SCALES)
-        self.fusions = nn.ModuleList(CrossTaskFusion(width) for _ in SCALES)
+        self.fusions = nn.ModuleList(CrossTaskFusion(width, iterations > 1, fusion) for _ in SCALES)
         self.norms = nn.ModuleList(nn.BatchNorm2d(width) for _ in range(2))
-        self.heads = nn.ModuleList(nn.Conv2d(width, 1, 1) for _ in range(2))
-        self.upsample = GuidedUpsampling(3, 2 * width, 2, width=16)
+        self.heads = nn.ModuleList(nn.Conv2d(width, 2, 1) for _ in range(2))
+        self.upsample = GuidedUpsampling(3, 2 * width, 4)
 
-    def forward(self, features: Tensor, image: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, features: Tensor, image: Tensor) -> tuple[Tensor, ...]:
         taps = torch.cat(self.taps(features), 1)
         pyramid = [
             F.interpolate(level(taps), scale_factor=scale, mode="bilinear")
@@ -111,4 +114,4 @@ class ModestHead(nn.Module):
         branches = [norm(x) for norm, x in zip(self.norms, branches, strict=True)]
         coarse = torch.cat([head(x) for head, x in zip(self.heads, branches, strict=True)], 1)
         fine = self.upsample(coarse, torch.cat(branches, 1), as_planes(image))
-        return 4 * fine[:, 0], 0.25 * fine[:, 1]  # logits range far wider than log depth
+        return tuple(spread * each for spread, each in zip(SPREADS, fine.unbind(1), strict=True))

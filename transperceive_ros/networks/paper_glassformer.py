@@ -60,16 +60,29 @@ class PaperGlassFormer(nn.Module):
         self.head = nn.Conv2d(DECODER_WIDTH, 1, 1)
 
     def forward(self, image: Tensor, prior: Tensor) -> Tensor:
-        pixels = (image.flip(3) if self.bgr else image) / 255
-        pixels = ((pixels - self.get_buffer("mean")) / self.get_buffer("deviation")).permute(
-            0, 3, 1, 2
-        )
-        stages = self.encoder(pixels)
-        for stage, attend in self.radar_attn.items():
-            stages[int(stage)] = attend(stages[int(stage)], prior[:, None] / 255)
+        """The decoder has no non-linearity, so it folds into one projection a stage."""
+        stages = self._stages(image, prior)
+        head = self.head.weight[:, :, 0, 0]
+        folded = (head @ self.fuse.weight[:, :, 0, 0]).chunk(len(stages), 1)
+        logits = F.linear(self.fuse.get_parameter("bias"), head, self.head.bias)
+        for mlp, part, x in zip(self.mlps, folded, stages, strict=True):
+            weight, bias = (part @ mlp.get_parameter(name) for name in ("weight", "bias"))
+            logits = logits + resize(F.conv2d(x, weight[..., None, None], bias), stages[0])
+        return resize(logits, prior[:, None])[:, 0]
+
+    def as_published(self, image: Tensor, prior: Tensor) -> Tensor:
+        """The same logits, computed step by step as the authors do."""
+        stages = self._stages(image, prior)
         mapped = [
             resize(mlp(x.permute(0, 2, 3, 1)).permute(0, 3, 1, 2), stages[0])
             for mlp, x in zip(self.mlps, stages, strict=True)
         ]
-        # The paper resizes before the head. Both are linear, so this order gives the same for less.
-        return resize(self.head(self.fuse(torch.cat(mapped, 1))), pixels)[:, 0]
+        return self.head(resize(self.fuse(torch.cat(mapped, 1)), prior[:, None]))[:, 0]
+
+    def _stages(self, image: Tensor, prior: Tensor) -> list[Tensor]:
+        pixels = (image.flip(3) if self.bgr else image) / 255
+        pixels = (pixels - self.get_buffer("mean")) / self.get_buffer("deviation")
+        stages: list[Tensor] = self.encoder(pixels.permute(0, 3, 1, 2))
+        for stage, attend in self.radar_attn.items():
+            stages[int(stage)] = attend(stages[int(stage)], prior[:, None] / 255)
+        return stages

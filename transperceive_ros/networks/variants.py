@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import Any
 
 from transperceive_ros.core.errors import UserError
 from transperceive_ros.networks.glassformer import GlassFormerHead
 from transperceive_ros.networks.modest import ModestHead
 from transperceive_ros.networks.paper_glassformer import PaperGlassFormer
+from transperceive_ros.networks.paper_modest import PaperModest
 
 VARIANTS = {
     ("glassformer", "default"): GlassFormerHead,
     ("glassformer", "paper"): PaperGlassFormer,
     ("modest", "default"): ModestHead,
+    ("modest", "paper"): PaperModest,
 }
 
 
-def create(network: str, variant: str) -> Any:
-    if (network, variant) not in VARIANTS:
-        raise UserError(f"There is no {variant} variant of {network}: use the default one.")
-    return VARIANTS[network, variant]()
+def create(network: str, variant: str, **options: Any) -> Any:
+    kind = VARIANTS[network, variant]
+    if unknown := sorted(options.keys() - inspect.signature(kind).parameters.keys()):
+        raise UserError(f"The {variant} variant of {network} has no '{unknown[0]}': leave it out.")
+    return kind(**options)

@@ -1,20 +1,15 @@
-"""What every node shares: lifecycle, parameters, publishers, diagnostics and a clean exit."""
+"""What every node shares: lifecycle, parameters, publishers and diagnostics."""
 
 from __future__ import annotations
 
-import signal
-import sys
 import traceback
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
-import rclpy
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.clock import Clock, ClockType
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
-from rclpy.signals import SignalHandlerOptions
 
 from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.settings import PARAMETERS, Settings
@@ -22,6 +17,7 @@ from transperceive_ros.messages import encode, topics
 from transperceive_ros.messages.outputs import Messages
 from transperceive_ros.nodes import conversion, parameters
 from transperceive_ros.nodes.health import Health
+from transperceive_ros.nodes.hub import HUB, LOCAL
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 RETRY_S = 10.0
@@ -38,7 +34,7 @@ class StageNode(LifecycleNode):
         self.settings, self.health = Settings(), Health(self.get_logger())
         # Whatever `load` and `start` acquire goes on these, and is released in reverse.
         self.while_configured, self.while_active = ExitStack(), ExitStack()
-        self._outputs: dict[str, tuple[str, Any]] = {}
+        self._outputs: dict[str, tuple[str, str, Any]] = {}
         self._state = "unconfigured"
         parameters.declare(self, self.GROUPS)
         about = "Configure and activate at start-up. Turn off under a lifecycle manager."
@@ -61,9 +57,15 @@ class StageNode(LifecycleNode):
 
     def publish(self, messages: Messages) -> None:
         for topic, make in messages.items():
-            kind, publisher = self._outputs.get(topic, ("", None))
-            if publisher is not None and publisher.get_subscription_count():
-                publisher.publish(conversion.build(kind, make()))
+            if (output := self._outputs.get(topic)) is None:
+                continue
+            name, kind, publisher = output
+            near, far = HUB.listener_count(name), publisher.get_subscription_count()
+            fields = make() if near or far else {}
+            if near:
+                HUB.deliver((name, LOCAL), conversion.by_reference(kind, fields))
+            if far:
+                publisher.publish(conversion.build(kind, fields))
 
     def every(self, period_s: float, callback: Callable[[], None]) -> Any:
         """A timer that runs even when simulated time stands still."""
@@ -101,7 +103,9 @@ class StageNode(LifecycleNode):
                     conversion.message_class(kind), topic, QUEUE
                 )
                 self.while_configured.callback(self.destroy_lifecycle_publisher, publisher)
-                self._outputs[topic] = kind, publisher
+                self._outputs[topic] = (name := self.resolve_topic_name(topic)), kind, publisher
+                HUB.offered.add(name)
+                self.while_configured.callback(HUB.offered.discard, name)
         except Exception as error:  # rclpy would swallow it
             self.health.report(
                 encode.ERROR,
@@ -158,28 +162,3 @@ class StageNode(LifecycleNode):
             {"state": self._state, **values},
         )
         self._diagnostics.publish(conversion.build(topics.DIAGNOSTICS["/diagnostics"], fields))
-
-
-def spin(make_node: Callable[[], StageNode]) -> None:
-    """Runs a node until Ctrl-C. Its threads stop before the context, so none dies midway."""
-    signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda received, _: signals.append(received))
-    try:
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    except RuntimeError as error:
-        sys.exit(
-            "ROS cannot read the arguments or the parameter file (in a list, write 0 as 0.0): "
-            f"{error}"
-        )
-    node, executor = make_node(), SingleThreadedExecutor()
-    executor.add_node(node)
-    try:
-        node.bring_up()
-        while not signals:
-            executor.spin_once(timeout_sec=0.2)
-    finally:
-        node.release()
-        executor.shutdown()
-        node.destroy_node()
-        rclpy.try_shutdown()

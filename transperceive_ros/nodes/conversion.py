@@ -6,11 +6,13 @@ import array
 import re
 from functools import cache
 from importlib import import_module
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from transperceive_ros.messages.encode import Fields
+from transperceive_ros.messages.topics import IMAGE
 
 
 @cache
@@ -26,6 +28,14 @@ def build(kind: str, fields: Fields) -> Any:
     for name, value in fields.items():
         setattr(message, name, _value(types[name], value))
     return message
+
+
+def by_reference(kind: str, fields: Fields) -> Any:
+    """A message for this process alone. An image's pixels are shared, and not copied."""
+    if kind != IMAGE:
+        return build(kind, fields)
+    header = build("std_msgs/Header", fields["header"])
+    return SimpleNamespace(**fields | {"header": header, "is_bigendian": False})
 
 
 def _value(kind: str, value: Any) -> Any:

@@ -2,28 +2,50 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from functools import partial
 from importlib import import_module
+from itertools import takewhile
+
+CLASSES = {
+    "radar_node": "RadarNode",
+    "realsense_node": "RealSenseNode",
+    "prior_node": "PriorNode",
+    "glassformer_node": "GlassFormerNode",
+    "modest_node": "ModestNode",
+    "fusion_node": "FusionNode",
+    "replay_node": "ReplayNode",
+}
 
 
-def _run(name: str, class_name: str) -> None:
+def _run(*names: str) -> None:
+    # Our matrices are small, and NumPy's idle threads would spin on the networks' cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        node_class = getattr(import_module(f"transperceive_ros.nodes.{name}"), class_name)
-    except ModuleNotFoundError as error:
-        remedy = (
-            "source your ROS 2 distribution's setup.bash"
-            if error.name in ("rclpy", "rcl_interfaces")
-            else "run colcon from the environment that has the dependencies (docs/install.md)"
-        )
-        sys.exit(f"{name}: {sys.executable} cannot import {error.name}: {remedy}.")
-    import_module("transperceive_ros.nodes.base").spin(partial(node_class, name))
+        makers = [
+            partial(getattr(import_module(f"transperceive_ros.nodes.{name}"), CLASSES[name]), name)
+            for name in names
+        ]
+    except ImportError as error:
+        if error.name in ("rclpy", "rcl_interfaces"):
+            remedy = "source your ROS 2 distribution's setup.bash"
+        elif "numpy" in str(error).lower() and error.name != "numpy":
+            remedy = "ROS was compiled for NumPy 1, so run: pip install 'numpy<2'"
+        else:
+            remedy = "run colcon from the environment that has the dependencies (docs/install.md)"
+        sys.exit(f"{names[0]}: {sys.executable} cannot import {error.name or error}: {remedy}.")
+    import_module("transperceive_ros.nodes.process").spin(makers)
 
 
-radar_node = partial(_run, "radar_node", "RadarNode")
-realsense_node = partial(_run, "realsense_node", "RealSenseNode")
-prior_node = partial(_run, "prior_node", "PriorNode")
-glassformer_node = partial(_run, "glassformer_node", "GlassFormerNode")
-modest_node = partial(_run, "modest_node", "ModestNode")
-fusion_node = partial(_run, "fusion_node", "FusionNode")
-replay_node = partial(_run, "replay_node", "ReplayNode")
+def one_process() -> None:
+    """Runs the nodes that its arguments name."""
+    names = list(takewhile(lambda argument: argument != "--ros-args", sys.argv[1:]))
+    if not names or not CLASSES.keys() >= set(names):
+        sys.exit(f"one_process: name the nodes to run, from {', '.join(CLASSES)}.")
+    _run(*dict.fromkeys(names))
+
+
+radar_node, realsense_node, prior_node, glassformer_node, modest_node, fusion_node, replay_node = (
+    partial(_run, name) for name in CLASSES
+)

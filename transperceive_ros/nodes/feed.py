@@ -10,7 +10,7 @@ from posixpath import join
 from typing import Any
 
 from transperceive_ros.core.frames import FrameBuilder
-from transperceive_ros.core.readings import Reading
+from transperceive_ros.core.readings import Colour, Depth, Reading
 from transperceive_ros.core.types import Frame
 from transperceive_ros.messages import decode, encode, topics
 from transperceive_ros.nodes import optional
@@ -21,6 +21,7 @@ from transperceive_ros.nodes.worker import Worker
 SETTLE_S = 0.08  # a little more than one radar frame
 STARTUP_S = 5.0
 AUTHORS_RADAR = "/acconeer/range_profile"
+Pair = tuple[Colour, Depth | None]
 
 
 class Feed:
@@ -35,19 +36,22 @@ class Feed:
     ) -> None:
         self._node, self._work, self._geometry = node, work, geometry
         self._changed = threading.Condition()
-        self._builder = FrameBuilder(node.settings)
-        self._worker: Worker[tuple[Any, Any]] = Worker(node, "frame", self._process, lead)
+        self._topics: dict[str, str] = {}
+        self._builder = FrameBuilder(node.settings, self._topics)
+        self._worker: Worker[Pair] = Worker(node, "frame", self._process, lead)
         self._pairing = optional.Pairing(node.settings.timing.depth_skew_s, self._on_pair)
         self._colour_s = time.monotonic() + STARTUP_S
         self._unpaired_since_s: float | None = None
 
-        self._colour = self._camera_input({topics.COLOUR: "compressed"}, self._on_colour)
+        self._inputs = {
+            "colour": self._camera_input({topics.COLOUR: "compressed"}, self._on_colour)
+        }
         self._camera_input(
             {topics.COLOUR_INFO: None}, lambda info: self._add(decode.intrinsics(info))
         )
         node.repeat_while_active(1.0, self._watch)
         if geometry:
-            self._camera_input(
+            self._inputs["depth"] = self._camera_input(
                 {topics.ALIGNED_DEPTH: "compressedDepth", topics.RAW_DEPTH: "compressedDepth"},
                 self._on_depth,
             )
@@ -55,7 +59,7 @@ class Feed:
                 {topics.RAW_DEPTH_INFO: None},
                 lambda info: self._add(decode.intrinsics(info, of_depth=True)),
             )
-            Input(
+            self._inputs["radar"] = Input(
                 node,
                 dict.fromkeys(("radar/range_profile", AUTHORS_RADAR), topics.CLOUD),
                 lambda cloud: self._add(decode.range_profile(cloud)),
@@ -68,6 +72,7 @@ class Feed:
                 50,
             )
             optional.listen_to_tf(node, self._add)
+        self._watch()
 
     def in_tf(self, target: str, source: str, stamp_ns: int) -> bool:
         with self._changed:
@@ -97,25 +102,28 @@ class Feed:
             self._changed.notify()
 
     def _on_colour(self, message: Any) -> None:
+        self._add(colour := decode.colour(message))
         self._colour_s = time.monotonic()
         self._unpaired_since_s = self._unpaired_since_s or self._colour_s
         if self._geometry:
             self._pairing.add(optional.COLOUR, message)
         unpaired_s = self._colour_s - (self._unpaired_since_s or self._colour_s)
         if not self._geometry or unpaired_s > self._node.settings.timing.timeout_s:
-            self._worker.add(decode.stamp_ns(message), (message, None))
+            self._worker.add(colour.stamp_ns, (colour, None))
 
     def _on_depth(self, message: Any) -> None:
-        self._add(decode.depth(message, self._node.settings.depth.metres_per_count))
+        self._add(self._depth(message))
         self._pairing.add(optional.DEPTH, message)
 
     def _on_pair(self, colour: Any, depth: Any) -> None:
         self._unpaired_since_s = None
-        self._worker.add(decode.stamp_ns(colour), (colour, depth))
+        self._worker.add(decode.stamp_ns(colour), (decode.colour(colour), self._depth(depth)))
 
-    def _process(self, pair: tuple[Any, Any], lead: list[Any] | None) -> None:
-        colour = decode.colour(pair[0])
-        depth = pair[1] and decode.depth(pair[1], self._node.settings.depth.metres_per_count)
+    def _depth(self, message: Any) -> Depth:
+        return decode.depth(message, self._node.settings.depth.metres_per_count)
+
+    def _process(self, pair: Pair, lead: list[Any] | None) -> None:
+        colour, depth = pair
         with self._changed:
             # The radar frame nearest to the image may still be on its way.
             self._changed.wait_for(partial(self._builder.ready, colour.stamp_ns), SETTLE_S)
@@ -123,9 +131,13 @@ class Feed:
         self._work(frame, lead)
 
     def _watch(self) -> None:
+        with self._changed:
+            self._topics |= {stream: each.topic for stream, each in self._inputs.items()}
+            rates_hz = self._builder.streams.rates_hz()
+        self._node.health.values |= {f"{stream}_hz": rate for stream, rate in rates_hz.items()}
         if time.monotonic() - self._colour_s > self._node.settings.timing.timeout_s:
             self._node.health.report(
                 encode.ERROR,
-                f"No images on {self._colour.topic}: start the camera or the bag, or set "
+                f"No images on {self._topics['colour']}: start the camera or the bag, or set "
                 "camera.namespace.",
             )

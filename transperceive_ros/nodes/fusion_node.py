@@ -17,9 +17,7 @@ from transperceive_ros.nodes.feed import Feed
 from transperceive_ros.nodes.optional import Broadcaster
 from transperceive_ros.nodes.worker import Worker
 
-LEVELS = {BLIND: encode.ERROR} | dict.fromkeys(
-    (NO_ODOMETRY, RADAR_MOUNT_ASSUMED, CAMERA_MOUNT_ASSUMED), encode.OK
-)
+ASSUMPTIONS = (NO_ODOMETRY, RADAR_MOUNT_ASSUMED, CAMERA_MOUNT_ASSUMED)  # said, but no faults
 TF_PATIENCE_S = 3.0
 
 
@@ -32,7 +30,6 @@ class FusionNode(StageNode):
         "depth",
         "timing",
         "panes",
-        "objects",
         "glassformer",
         "modest",
     )
@@ -44,7 +41,7 @@ class FusionNode(StageNode):
         self._locator, self._tf = GlassLocator(self.settings), Broadcaster(self)
         self._first_frame_s: float | None = None
         # Two threads, so that obstacles never wait for the slower network.
-        objects = ("objects/mask", "objects/depth") if self.settings.modest.enabled else ()
+        objects = ("objects/instances", "objects/anchored") if self.settings.modest.enabled else ()
         self._depth: Worker[Result] = Worker(self, "depth", self._repair_depth, objects)
         probability = ("glass/probability",) if self.settings.glassformer.enabled else ()
         self._feed = Feed(self, self._locate_glass, probability, geometry=True)
@@ -57,12 +54,13 @@ class FusionNode(StageNode):
         self.publish(outputs.panes(result, self.settings))
         self._depth.add(frame.stamp_ns, result)
         for note in result.notes:
-            self.health.report(LEVELS.get(note, encode.WARN), note)
+            level = encode.OK if note.startswith(ASSUMPTIONS) else encode.WARN
+            self.health.report(encode.ERROR if note == BLIND else level, note)
         self.health.count_output()
         self._place_radar(frame)
 
     def _repair_depth(self, result: Result, lead: list[Any] | None) -> None:
-        objects = Objects(decode.pixels(lead[0]) > 0, decode.pixels(lead[1])) if lead else None
+        objects = Objects(decode.pixels(lead[0]), None, decode.pixels(lead[1])) if lead else None
         self.publish(
             outputs.depth(
                 complete(

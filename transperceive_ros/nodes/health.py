@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 import threading
 import time
 from collections import deque
 from typing import Any
 
+from transperceive_ros.core.errors import kind_of
 from transperceive_ros.messages.encode import ERROR, OK, WARN
 
 LASTS_S = 2.5
@@ -24,7 +24,7 @@ class Health:
 
     def report(self, level: int, text: str, lasts_s: float = LASTS_S) -> None:
         """A finding lapses unless it is reported again."""
-        kind, now_s = re.sub(r"\d+", "", text), time.monotonic()
+        kind, now_s = kind_of(text), time.monotonic()
         with self._lock:
             last_s = self._findings[kind][2] if kind in self._findings else -LOG_AGAIN_AFTER_S
             self._findings[kind] = level, text, now_s, now_s + lasts_s

@@ -1,7 +1,8 @@
-"""Colour in, `objects/mask`, `objects/instances` and `objects/depth` out."""
+"""Colour and depth in; the objects' mask, instances and depth out."""
 
 from __future__ import annotations
 
+from transperceive_ros.core.objects import locate_objects
 from transperceive_ros.core.types import Frame
 from transperceive_ros.inference.predictors import ASSUMED_FOV_DEG, Modest
 from transperceive_ros.messages import encode, outputs, topics
@@ -10,7 +11,7 @@ from transperceive_ros.nodes.feed import Feed
 
 
 class ModestNode(StageNode):
-    GROUPS = ("camera", "timing", "glassformer", "modest", "inference")
+    GROUPS = ("camera", "mount", "depth", "timing", "objects", "glassformer", "modest", "inference")
 
     def load(self) -> dict[str, str]:
         self._network = Modest(self.settings.modest, self.settings.inference)
@@ -21,7 +22,8 @@ class ModestNode(StageNode):
 
     def start(self) -> None:
         # Depth is repaired from both networks' answers, so they must work on the same frames.
-        Feed(self, self._process, lead=("glass/mask",) if self.settings.glassformer.enabled else ())
+        lead = ("glass/mask",) if self.settings.glassformer.enabled else ()
+        Feed(self, self._process, lead, geometry=True)
 
     def _process(self, frame: Frame, _: object) -> None:
         if frame.camera is None:
@@ -30,5 +32,6 @@ class ModestNode(StageNode):
                 f"No usable camera_info, so depth is scaled for a {ASSUMED_FOV_DEG:g} degree "
                 "field of view.",
             )
-        self.publish(outputs.modest(frame, self._network(frame.colour, frame.camera)))
+        maps = self._network(frame.colour, frame.camera)
+        self.publish(outputs.modest(frame, locate_objects(frame, maps, self.settings)))
         self.health.count_output()

@@ -6,7 +6,7 @@ from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor
 
-from transperceive_ros.core.parameter_file import ROS_OWN
+from transperceive_ros.core.parameter_file import NOT_SETTINGS
 from transperceive_ros.core.settings import PARAMETERS, Settings
 
 
@@ -41,6 +41,6 @@ def read(node: Any) -> Settings:
         {
             name: each.value
             for name, each in (undeclared | declared).items()
-            if not name.startswith(ROS_OWN)
+            if not NOT_SETTINGS.fullmatch(name)
         }
     )

@@ -14,6 +14,7 @@ from transperceive_ros.core.readings import Link, Odometry
 from transperceive_ros.core.types import NS
 from transperceive_ros.messages import encode, inputs, topics
 from transperceive_ros.nodes.base import StageNode
+from transperceive_ros.nodes.hub import HUB
 from transperceive_ros.nodes.optional import Broadcaster
 from transperceive_ros.recordings.opening import open_recording
 
@@ -59,14 +60,19 @@ class ReplayNode(StageNode):
     def _run(self) -> None:
         colour = self.resolve_topic_name(join(self.settings.camera.namespace, topics.COLOUR))
         deadline_s = time.monotonic() + MAX_WAIT_S
-        while self.count_subscribers(colour) < self._listeners and time.monotonic() < deadline_s:
+        while self._heard_by(colour) < self._listeners and time.monotonic() < deadline_s:
             if self._stopped.wait(0.2):
                 return
         while not self._stopped.wait(DISCOVERY_S):
             self.guarded(self._play)
+            for note in self._recording.notes:
+                self.health.report(encode.WARN, note)
             if not self._loop:
                 self.health.report(encode.OK, "The recording has ended.", float("inf"))
                 return
+
+    def _heard_by(self, topic: str) -> int:
+        return int(self.count_subscribers(topic)) + HUB.listener_count(topic)
 
     def _play(self) -> None:
         due_s, clock_ns = time.monotonic(), None

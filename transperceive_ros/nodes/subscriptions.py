@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from transperceive_ros.nodes.base import QUEUE, StageNode
-from transperceive_ros.nodes.conversion import message_class
+from transperceive_ros.nodes.hub import HUB, LOCAL
 
 CHECK_S = 0.25
 
@@ -34,38 +35,38 @@ class Input:
         self.topic = next(iter(self._candidates))
         self.has_publisher = False
         self._reliability: Any = None
-        self._subscription: Any = None
+        self._stop_listening: Callable[[], None] = lambda: None
         self._check()
-        node.while_active.callback(lambda: node.destroy_subscription(self._subscription))
+        node.while_active.callback(lambda: self._stop_listening())
         node.repeat_while_active(CHECK_S, self._check)
 
     def _check(self) -> None:
-        for topic in self._candidates:
-            offers = {
-                info.qos_profile.reliability
-                for info in self._node.get_publishers_info_by_topic(topic)
-            }
-            if offers:
-                self._subscribe(
-                    topic,
-                    ReliabilityPolicy.BEST_EFFORT
-                    if ReliabilityPolicy.BEST_EFFORT in offers
-                    else ReliabilityPolicy.RELIABLE,
-                )
-                break
-        self.has_publisher = bool(offers)
-        if self._subscription is None:
-            self._subscribe(self.topic, ReliabilityPolicy.BEST_EFFORT)
+        offers = ((topic, self._offered(topic)) for topic in self._candidates)
+        offer = next((each for each in offers if each[1] is not None), None)
+        self.has_publisher = offer is not None
+        if offer or self._reliability is None:
+            self._subscribe(*offer or (self.topic, ReliabilityPolicy.BEST_EFFORT))
+
+    def _offered(self, topic: str) -> Any:
+        if topic in HUB.offered:
+            return LOCAL
+        publishers = self._node.get_publishers_info_by_topic(topic)
+        offers = {info.qos_profile.reliability for info in publishers}
+        if ReliabilityPolicy.BEST_EFFORT in offers:
+            return ReliabilityPolicy.BEST_EFFORT
+        return ReliabilityPolicy.RELIABLE if offers else None
 
     def _subscribe(self, topic: str, reliability: Any) -> None:
         if (topic, reliability) == (self.topic, self._reliability):
             return
-        if self._subscription is not None:
-            self._node.destroy_subscription(self._subscription)
+        self._stop_listening()
         self.topic, self._reliability = topic, reliability
-        self._subscription = self._node.create_subscription(
-            message_class(self._candidates[topic]),
-            topic,
-            lambda message: self._node.guarded(self._callback, message),
-            QoSProfile(depth=self._queue, reliability=reliability),
+        self._stop_listening = HUB.listen(
+            self._node,
+            (topic, reliability),
+            self._candidates[topic],
+            None
+            if reliability == LOCAL
+            else QoSProfile(depth=self._queue, reliability=reliability),
+            partial(self._node.guarded, self._callback),
         )

@@ -33,7 +33,7 @@ class Worker(Generic[T]):
     ) -> None:
         self._node, self._name, self._work = node, name, work
         self._changed = threading.Condition()
-        self._items: Timeline[list[T]] = Timeline(PICTURE_HISTORY)  # emptied once passed
+        self._items: Timeline[T] = Timeline(PICTURE_HISTORY)
         self._leads: list[Timeline[Any]] = [Timeline(8) for _ in lead]
         self._done_ns, self._dropped, self._stopped = -1, 0, False
         self._unanswered_since_s: float | None = None
@@ -53,14 +53,14 @@ class Worker(Generic[T]):
                 self._done_ns = -1
                 for timeline in self._leads:
                     timeline.clear()
-            self._items.add(stamp_ns, [item])
+            self._items.add(stamp_ns, item)
             self._unanswered_since_s = self._unanswered_since_s or time.monotonic()
             self._changed.notify()
 
     def _on_lead(self, timeline: Timeline[Any], message: Any) -> None:
         with self._changed:
             timeline.add(decode.stamp_ns(message), message)
-            if self._items.nearest(decode.stamp_ns(message), 0) is not None:
+            if decode.stamp_ns(message) in self._items.stamps_ns:
                 self._unanswered_since_s = None
             self._changed.notify()
 
@@ -78,6 +78,7 @@ class Worker(Generic[T]):
                     continue
             start_s = time.monotonic()
             self._node.guarded(self._work, *job)
+            del job  # it holds images, and the next may be long in coming
             self._node.health.values |= {
                 f"{self._name}_ms": round(1000 * (time.monotonic() - start_s)),
                 f"{self._name}_dropped": self._dropped,
@@ -96,8 +97,9 @@ class Worker(Generic[T]):
             return None
         self._done_ns = (led or waiting)[-1]
         self._dropped += waiting.index(self._done_ns)
-        for stamp_ns in waiting[: waiting.index(self._done_ns) + 1]:
-            item = (self._items.nearest(stamp_ns, 0) or []).pop()
+        item = self._items.nearest(self._done_ns, 0)
+        assert item is not None
+        self._items.blank_through(self._done_ns)
         return item, [each.nearest(self._done_ns, 0) for each in self._leads] if led else None
 
     def _lead_is_expected(self) -> bool:

@@ -9,6 +9,7 @@ from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.readings import Colour, Depth, Intrinsics, Reading
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.recordings import bag_reader, frame_folder
+from transperceive_ros.recordings.bag_files import BagFiles, is_bag
 from transperceive_ros.recordings.recording import Recording
 
 
@@ -17,12 +18,13 @@ def open_recording(path: Path, settings: Settings) -> Recording:
         raise UserError(
             f"{path} does not exist: give a bag, a RealSense recording or a folder of frames."
         )
-    bags = bag_reader.bag_paths(path)
-    if not bags:
+    if not is_bag(path):
         return frame_folder.open_folder(path, settings)
+    bags = BagFiles(path)
     if bag_reader.is_from_realsense_sdk(bags):
         return Recording(
-            "RealSense recording", lambda: _realsense_readings(bags[0], settings.camera.frame_id)
+            "RealSense recording",
+            lambda: _realsense_readings(bags.paths[0], settings.camera.frame_id),
         )
     return bag_reader.open_bag(bags, settings)
 

@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from transperceive_ros.core.errors import UserError
-from transperceive_ros.core.frames import frames_of
-from transperceive_ros.core.objects import label_instances
+from transperceive_ros.core.frames import FrameBuilder
 from transperceive_ros.core.radar_view import echoes_of
 from transperceive_ros.core.readings import Link
 from transperceive_ros.core.result import Result
@@ -26,6 +25,7 @@ from transperceive_ros.recordings.opening import open_recording
 from transperceive_ros.recordings.report import Report
 
 RESULTS = ("bag", "frames.jsonl", "report.html")
+RESERVE_BYTES = 100_000_000
 Progress = Callable[[Iterable[Frame], int | None], Iterable[Frame]]
 
 
@@ -47,9 +47,13 @@ def process_recording(
     try:
         with closing(BagWriter(bag_path)) as bag, lines_path.open("w", buffering=1) as lines:
             results = _ResultBag(bag, settings)
-            for frame in progress(
-                frames_of(recording.readings(), settings), recording.colour_count
-            ):
+            frames = FrameBuilder(settings, recording.sources).frames(
+                recording.readings(), recording.note
+            )
+            for frame in progress(frames, recording.colour_count):
+                # A bag needs room for its index, without which ROS cannot open it.
+                if shutil.disk_usage(out).free < RESERVE_BYTES:
+                    raise UserError(f"The disk of {out} is nearly full: free space, and run again.")
                 stopwatch = Stopwatch()
                 result = pipeline.process(frame, stopwatch)
                 stopwatch("writing the bag", results.write, result)
@@ -62,7 +66,10 @@ def process_recording(
     finally:
         report_path.write_text(report.page(), "utf-8")
     if not report.count:
-        raise UserError(f"{source} holds no colour frames: record the colour stream too.")
+        raise UserError(
+            " ".join(recording.notes)
+            or f"{source} holds no colour frames: record the colour stream too."
+        )
     return report_path
 
 
@@ -84,7 +91,7 @@ def summary(result: Result, settings: Settings) -> dict[str, Any]:
         "blind": result.blind,
         "glass_fraction": round(float(result.glass_pixels.mean()), 5),
         "panes": sorted(panes, key=lambda pane: pane["distance_m"]),
-        "objects": result.objects and int(label_instances(result.objects.mask).max()),
+        "objects": result.objects and int(result.objects.instances.max()),
         "echoes": echoes,
         "notes": list(result.notes),
     }

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 
 from transperceive_ros.core.readings import Reading
 
+MAX_NOTES = 100
+
 
 @dataclass
 class Recording:
@@ -17,5 +19,5 @@ class Recording:
     notes: list[str] = field(default_factory=list)  # grows while reading
 
     def note(self, text: str) -> None:
-        if text not in self.notes:
+        if text not in self.notes and len(self.notes) < MAX_NOTES:
             self.notes.append(text)

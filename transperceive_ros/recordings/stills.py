@@ -74,9 +74,11 @@ def _pictures(result: Result) -> list[np.ndarray]:
     objects = result.objects.mask if result.objects else None
     mask = objects if glass is None else glass
     assert mask is not None
-    depth = result.repair or result.objects
+    depth_m = result.repair.depth_m if result.repair else None
+    if depth_m is None and result.objects:
+        depth_m = result.objects.monocular_m
     pictures = [mask * np.uint8(255), drawing.overlay(result.frame.colour, glass, objects)]
-    return pictures + ([images.depth_to_millimetres(depth.depth_m)] if depth else [])
+    return pictures + ([] if depth_m is None else [images.depth_to_millimetres(depth_m)])
 
 
 def _lens(text: str) -> tuple[float, float, float, float]:

@@ -40,6 +40,7 @@ class Assets:
     """A folder with `hdri/*.hdr` and `textures/*.jpg`."""
 
     def __init__(self, folder: Path, held_out: bool) -> None:
+        self.held_out = held_out
         self._panoramas = [
             path
             for path in sorted(folder.glob("hdri/*.hdr"))

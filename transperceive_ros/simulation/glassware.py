@@ -28,6 +28,23 @@ SHAPES = {
         [(0, 0.8), (0.04, 0.12), (0.42, 0.1), (0.52, 0.7), (0.7, 1), (1, 0.78)],
     ),
 }
+# No training scene has these.
+HELD_OUT_SHAPES = {
+    "carafe": ((0.14, 0.25), (0.18, 0.28), [(0, 0.8), (0.25, 1), (0.7, 0.42), (1, 0.62)]),
+    "boiling_flask": (
+        (0.09, 0.2),
+        (0.25, 0.33),
+        [(0, 0.45), (0.1, 0.8), (0.3, 1), (0.5, 0.75), (0.62, 0.3), (1, 0.3)],
+    ),
+    "goblet": (
+        (0.09, 0.16),
+        (0.26, 0.36),
+        [(0, 0.75), (0.07, 0.2), (0.22, 0.2), (0.4, 0.85), (1, 1)],
+    ),
+    "waisted_glass": ((0.08, 0.19), (0.2, 0.33), [(0, 0.8), (0.3, 0.68), (0.75, 1), (1, 0.92)]),
+    "tub": ((0.035, 0.08), (0.55, 1.0), [(0, 0.85), (0.85, 0.94), (0.9, 1), (1, 1)]),
+    "tube": ((0.07, 0.16), (0.09, 0.15), [(0, 0.5), (0.12, 1), (1, 1)]),
+}
 
 
 @dataclass(frozen=True)
@@ -37,8 +54,8 @@ class Vessel:
     section: np.ndarray  # (n, 2) outline of the cross-section at unit radius
 
     @classmethod
-    def random(cls, rng: np.random.Generator, shape: str | None = None) -> Vessel:
-        heights_m, slenderness, outline = SHAPES[shape or rng.choice(list(SHAPES))]
+    def random(cls, rng: np.random.Generator, shape: str) -> Vessel:
+        heights_m, slenderness, outline = (SHAPES | HELD_OUT_SHAPES)[shape]
         height_m = rng.uniform(*heights_m)
         levels, radii = np.array(outline).T
         share = np.linspace(0, 1, 48)

@@ -19,16 +19,23 @@ class Sample:
     camera: Camera | None = None
     prior: np.ndarray | None = None
     depth_m: np.ndarray | None = None
+    sensor_depth_m: np.ndarray | None = None
+    height_m: np.ndarray | None = None  # of each object pixel above what the object stands on
+    instances: np.ndarray | None = None
 
     def save(self, folder: Path, name: str) -> None:
-        """The GlassFormer authors' layout, with `depth` and `cameras` added."""
+        """The GlassFormer authors' layout, with folders added for what MODEST needs."""
         images.write(folder / "gt_masks" / f"{name}.png", self.mask)
-        if self.prior is not None:
-            images.write(folder / "radar_mask" / f"{name}.png", self.prior)
-        if self.depth_m is not None:
-            images.write(
-                folder / "depth" / f"{name}.png", images.depth_to_millimetres(self.depth_m)
-            )
+        for kind, labels in (("radar_mask", self.prior), ("instances", self.instances)):
+            if labels is not None:
+                images.write(folder / kind / f"{name}.png", labels)
+        for kind, metres in (
+            ("depth", self.depth_m),
+            ("sensor_depth", self.sensor_depth_m),
+            ("height", self.height_m),
+        ):
+            if metres is not None:
+                images.write(folder / kind / f"{name}.png", images.depth_to_millimetres(metres))
         (folder / "cameras").mkdir(exist_ok=True)
         (folder / "cameras" / f"{name}.json").write_text(
             json.dumps(self.camera and asdict(self.camera))

@@ -13,15 +13,17 @@ from scipy.special import logit
 from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.evaluation import datasets
+from transperceive_ros.evaluation.examples import Example
 from transperceive_ros.evaluation.masks import score_masks
 from transperceive_ros.inference.model_file import load_model
 from transperceive_ros.networks.glassformer import GlassFormerHead
 from transperceive_ros.training import loop, site_data
 from transperceive_ros.training.export import export
+from transperceive_ros.training.recipes import Recipe
 
 # Photographs of glass show little else, and would teach that every room lies behind a pane.
 REHEARSAL = Path(__file__).with_name("rehearsal")
-RECIPE = loop.Recipe("glassformer", epochs=10, learning_rate=1e-3)
+RECIPE = Recipe("glassformer", epochs=10, learning_rate=1e-3)
 MAX_FALSE_SHARE_RISE = 0.02
 
 
@@ -84,6 +86,6 @@ def adapt(
     return before, after, better
 
 
-def _scores(examples: list[datasets.Example], settings: Settings) -> Scores:
+def _scores(examples: list[Example], settings: Settings) -> Scores:
     summary = score_masks("glassformer", examples, True, settings).groups["all"].summary()
     return Scores(summary["iou"] or 0.0, summary["false_share"] or 0.0)

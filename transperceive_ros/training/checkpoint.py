@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +16,21 @@ FILE = "checkpoint.pt"
 
 def save(run: Path, state: dict[str, Any]) -> None:
     partial = run / (FILE + ".partial")
-    torch.save({"format_version": FORMAT_VERSION, **state}, partial)
+    torch.save({"format_version": FORMAT_VERSION, **state}, data := BytesIO())
+    partial.write_bytes(data.getbuffer())  # torch's own error for a full disk would not name it
     partial.replace(run / FILE)
 
 
 def load(run: Path) -> dict[str, Any]:
     if not (run / FILE).is_file():
         raise UserError(f"{run} has no {FILE}: give the --out folder of 'transperceive train'.")
-    state: dict[str, Any] = torch.load(run / FILE, map_location="cpu", weights_only=True)
+    try:
+        state = dict(torch.load(run / FILE, map_location="cpu", weights_only=True))
+    except Exception as error:  # a damaged file fails in many ways
+        raise UserError(
+            f"{run / FILE} is damaged or holds more than tensors ({type(error).__name__}): copy it "
+            "again."
+        ) from None
     if state.get("format_version") != FORMAT_VERSION:
         raise UserError(
             f"{run / FILE} is not a checkpoint of format version {FORMAT_VERSION}: upgrade "

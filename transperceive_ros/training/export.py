@@ -12,28 +12,33 @@ import torch
 
 from transperceive_ros.inference import backbone
 from transperceive_ros.inference.model_file import Card, ModelFile
-from transperceive_ros.networks import foreign, variants
-from transperceive_ros.networks.paper_glassformer import PaperGlassFormer
+from transperceive_ros.networks import foreign
 from transperceive_ros.training import checkpoint
+from transperceive_ros.training.recipes import Recipe
 
 
 def export_run(run: Path, **card: Any) -> ModelFile:
     state = checkpoint.load(run)
-    name, variant = state["recipe"]["network"], state["recipe"]["variant"]
-    network = variants.create(name, variant)
+    recipe = Recipe(**state["recipe"])
+    network = recipe.new_network()
     network.load_state_dict(state["network"])
-    return export(network, network_name=name, variant=variant, **card)
+    return export(network, recipe.network, variant=recipe.variant, **card)
 
 
-def import_authors(path: Path, bgr: bool, normalise: bool, cropped: bool) -> ModelFile:
-    network = PaperGlassFormer(bgr, normalise)
-    foreign.load_authors_glassformer(network, path)
+def import_authors(
+    path: Path, bgr: bool, normalise: bool, cropped: bool, iterations: int
+) -> ModelFile:
+    tensors = foreign.read_tensors(path)
     card = {
+        "variant": "paper",
         "threshold": 0.5,
         "data": f"Imported from {path.name}.",
         "licence": "that of its source",
     }
-    return export(network, "glassformer", variant="paper", prior="paper", cropped=cropped, **card)
+    if foreign.is_modest(tensors):
+        return export(foreign.authors_modest(tensors, iterations), "modest", **card)
+    network = foreign.authors_glassformer(tensors, bgr, normalise)
+    return export(network, "glassformer", prior="paper", cropped=cropped, **card)
 
 
 def export(network: Any, network_name: str, **card: Any) -> ModelFile:

@@ -7,16 +7,15 @@ import os
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 import torch
 from rich.progress import track
 from torch.utils.data import Dataset
 
-from transperceive_ros.core import images
 from transperceive_ros.core.settings import InferenceSettings
-from transperceive_ros.evaluation.datasets import Example
+from transperceive_ros.evaluation.examples import Example
 from transperceive_ros.inference.predictors import Backbone, network_input
+from transperceive_ros.training.targets import object_targets
 
 Batch = dict[str, torch.Tensor]
 
@@ -27,6 +26,7 @@ class Tensors(Dataset[Batch]):
     ) -> None:
         self._examples, self._prior_dropout, self._mirror = examples, prior_dropout, mirror
         self._size, self._label_size = network.INPUT_SIZE, network.OUTPUT_SIZE
+        self._of_objects = "log_depth" in network.OUTPUTS
         self._files = {
             each: cache
             / "{}_{}x{}.npy".format(hashlib.sha1(each.image.read_bytes()).hexdigest(), *self._size)
@@ -41,7 +41,7 @@ class Tensors(Dataset[Batch]):
             return
         backbone = Backbone(self._size, settings)
         for example, file in track(missing, "Features"):
-            features = backbone(network_input(images.read_colour(example.image), self._size))[0]
+            features = backbone(network_input(example.colour(), self._size)).numpy()[0]
             file.parent.mkdir(parents=True, exist_ok=True)
             partial = file.with_suffix(f".{os.getpid()}.npy")
             np.save(partial, np.ascontiguousarray(features.transpose(1, 2, 0), np.float16))
@@ -53,19 +53,16 @@ class Tensors(Dataset[Batch]):
     def __getitem__(self, index: int) -> Batch:
         """Every entry has rows first and columns second."""
         example, size = self._examples[index], self._size
-        prior, depth_m, camera = example.prior(), example.depth_m(), example.camera()
-        if prior is None or torch.rand(()) < self._prior_dropout:
-            prior = np.zeros(size[::-1], np.uint8)
-        log_depth = np.full(self._label_size[::-1], np.nan, np.float32)
-        if depth_m is not None and camera is not None:
-            depth_m = cv2.resize(depth_m, self._label_size, interpolation=cv2.INTER_NEAREST_EXACT)
-            log_depth = np.log(depth_m * np.float32(camera.width / camera.fx))
         arrays = {
-            "image": network_input(images.read_colour(example.image), size),
-            "prior": network_input(prior, size),
+            "image": network_input(example.colour(), size),
             "labels": example.labels(self._label_size),
-            "log_depth": log_depth,
         }
+        if self._of_objects:
+            arrays |= object_targets(example, self._label_size)
+        elif (prior := example.prior()) is None or torch.rand(()) < self._prior_dropout:
+            arrays["prior"] = np.zeros(size[::-1], np.uint8)
+        else:
+            arrays["prior"] = network_input(prior, size)
         if self._files:
             arrays["features"] = np.load(self._files[example])
         # Mirrored features are nearly those of the mirrored image, and cost no backbone pass.

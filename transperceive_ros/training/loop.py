@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -15,37 +15,11 @@ from torch.utils.data import DataLoader
 
 from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.settings import InferenceSettings
-from transperceive_ros.evaluation.datasets import Example
-from transperceive_ros.networks import foreign, variants
+from transperceive_ros.evaluation.examples import Example
 from transperceive_ros.training import checkpoint
 from transperceive_ros.training.features import Batch, Tensors, network_inputs
 from transperceive_ros.training.history import write_history
-from transperceive_ros.training.losses import depth_loss, mask_loss
-
-
-@dataclass(frozen=True)
-class Recipe:
-    network: str
-    variant: str = "default"
-    epochs: int = 12
-    batch_size: int = 8
-    learning_rate: float = 3e-3
-    weight_decay: float = 0.1
-    prior_dropout: float = 0.4  # the network must work without radar too
-    seed: int = 0
-
-
-PAPER_RECIPE = Recipe("glassformer", "paper", 20, 4, 1e-4, 0.01, prior_dropout=0)
-
-
-def new_network(recipe: Recipe, segformer: Path | None) -> Any:
-    torch.manual_seed(recipe.seed)
-    network = variants.create(recipe.network, recipe.variant)
-    if segformer and recipe.variant != "paper":
-        raise UserError("--segformer starts the paper variant: add --variant paper.")
-    if segformer:
-        foreign.load_segformer(network, segformer)
-    return network
+from transperceive_ros.training.recipes import Recipe
 
 
 def train(
@@ -57,9 +31,9 @@ def train(
     cache: Path,
     inference: InferenceSettings,
 ) -> None:
-    if inference.device == "cuda" and not torch.cuda.is_available():
+    if inference.device not in ("auto", "cpu") and not torch.cuda.is_available():
         raise UserError(
-            "inference.device is 'cuda', but this torch cannot use CUDA: install a CUDA build."
+            "inference.device asks for a GPU, but this torch cannot use CUDA: install a CUDA build."
         )
     accelerator = Accelerator(cpu=inference.device == "cpu" or not torch.cuda.is_available())
     torch.set_num_threads(inference.threads)
@@ -70,14 +44,12 @@ def train(
         training.cache_features(inference)
         validation.cache_features(inference)
 
-    order = torch.Generator()
-    optimiser = torch.optim.AdamW(
-        network.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay
-    )
+    # A GPU would wait on one process that decodes images; a CPU has no cores to spare.
+    order, loaders = torch.Generator(), 0 if accelerator.device.type == "cpu" else 4
     model, optimiser, batches = accelerator.prepare(
         network.to(memory_format=torch.channels_last),
-        optimiser,
-        DataLoader(training, recipe.batch_size, shuffle=True, generator=order),
+        recipe.optimiser(network),
+        DataLoader(training, recipe.batch_size, shuffle=True, generator=order, num_workers=loaders),
     )
     steps = recipe.epochs * len(batches)
     schedule = (
@@ -100,7 +72,7 @@ def train(
             transient=True,
             disable=not accelerator.is_main_process,
         ):
-            loss, _ = _loss(model(*network_inputs(batch, network.INPUTS)), batch, recipe)
+            loss, _ = recipe.loss(network, model(*network_inputs(batch, network.INPUTS)), batch)
             optimiser.zero_grad()
             accelerator.backward(loss)
             accelerator.clip_grad_norm_(model.parameters(), 2.0)
@@ -132,16 +104,6 @@ def _resume(run: Path, identity: dict[str, Any], parts: dict[str, Any]) -> list[
     return list(state["history"])
 
 
-def _loss(output: Any, batch: Batch, recipe: Recipe) -> tuple[torch.Tensor, torch.Tensor]:
-    """The loss, and the mask's logits."""
-    if isinstance(output, torch.Tensor):
-        return mask_loss(output, batch["labels"], exact=recipe.variant == "paper"), output
-    logits, log_depth = output
-    return mask_loss(logits, batch["labels"]) + depth_loss(
-        log_depth, batch["log_depth"], batch["labels"]
-    ), logits
-
-
 @torch.no_grad()
 def _validate(
     network: Any, batches: Iterable[Batch], device: torch.device, recipe: Recipe
@@ -150,7 +112,9 @@ def _validate(
     losses, both, either = [], 0, 0
     for batch in batches:
         batch = {name: tensor.to(device) for name, tensor in batch.items()}
-        loss, logits = _loss(network(*network_inputs(batch, network.INPUTS)), batch, recipe)
+        # The paper's MODEST is judged on all its predictions, not only on the last.
+        predict = network.as_published if recipe.variant == "paper" else network
+        loss, logits = recipe.loss(network, predict(*network_inputs(batch, network.INPUTS)), batch)
         losses.append(loss.item())
         glass, not_glass = batch["labels"] == 255, batch["labels"] == 0
         both += int((glass & (logits > 0)).sum())

@@ -19,7 +19,9 @@ def mask_loss(logits: Tensor, labels: Tensor, exact: bool = False) -> Tensor:
     """
     known, glass = (labels != UNLABELLED).float(), (labels == 255).float()
     step, added_share = (1, 0.0) if exact else (2, 0.01)
-    sparse = (each[:, ::step, ::step] for each in (logits, glass, known))
+    # Were it always the same quarter, the upsampler would learn a pattern of dots.
+    row, column = torch.randint(step, (2,)).tolist()
+    sparse = (each[:, row::step, column::step] for each in (logits, glass, known))
     return F.binary_cross_entropy_with_logits(logits, glass, known) + _lovasz_hinge(
         added_share, *sparse
     )
@@ -34,24 +36,32 @@ def _lovasz_hinge(added_share: float, logits: Tensor, truth: Tensor, known: Tens
     return (errors * jaccard.diff(prepend=torch.zeros_like(area))).sum(1).mean()
 
 
-def depth_loss(predicted: Tensor, truth: Tensor, labels: Tensor) -> Tensor:
-    """On log depth: its value, its gradient, and each object's relief over its surroundings."""
-    valid = (truth < FAR_LOG_DEPTH).float()
+def depth_loss(predicted: Tensor, truth: Tensor) -> Tensor:
+    """On log depth, as far as an arm cares."""
+    return _value_and_slope(predicted, truth, (truth < FAR_LOG_DEPTH).float())
+
+
+def rise_loss(predicted: Tensor, truth: Tensor) -> Tensor:
+    """It decides the depth of a grasp, and its values are small, so it weighs much."""
+    return 20 * _value_and_slope(predicted, truth, truth.isfinite().float())
+
+
+def seam_loss(logits: Tensor, truth: Tensor) -> Tensor:
+    """Seams are rare, and one gap in a seam joins two objects."""
+    errors = F.binary_cross_entropy_with_logits(
+        logits, truth.nan_to_num(), reduction="none", pos_weight=logits.new_tensor(6)
+    )
+    return weighted_mean(errors, truth.isfinite().float())
+
+
+def _value_and_slope(predicted: Tensor, truth: Tensor, valid: Tensor) -> Tensor:
     error = (predicted - truth.nan_to_num()) * valid
-    loss = _mean(error.abs(), valid)
+    loss = weighted_mean(error.abs(), valid)
     for axis in (1, 2):
         both = valid.narrow(axis, 1, valid.shape[axis] - 1) * (valid.diff(dim=axis) == 0)
-        loss = loss + 2 * _mean(error.diff(dim=axis).abs(), both)
-
-    # Anchoring removes the error that an object shares with the table, so what is left matters.
-    objects = (labels == 255) * valid
-    around = (valid - objects)[:, None]
-    shared, weight = (
-        F.avg_pool2d(F.avg_pool2d(x, 4), 7, 1, 3) for x in (error[:, None] * around, around)
-    )
-    relief = error - F.interpolate(shared / (weight + 1e-3), error.shape[1:], mode="bilinear")[:, 0]
-    return loss + 4 * _mean(relief.abs(), objects)
+        loss = loss + 2 * weighted_mean(error.diff(dim=axis).abs(), both)
+    return loss
 
 
-def _mean(values: Tensor, weights: Tensor) -> Tensor:
+def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
     return (values * weights).sum() / weights.sum().clamp(min=1)

@@ -1,0 +1,63 @@
+"""The glass path's rate and delay over DDS, with the camera at 30 Hz and the radar at 15."""
+
+from __future__ import annotations
+
+import json
+import time
+from typing import Any
+
+import numpy as np
+import typer
+from rig import RADAR, drive, running, ticks
+
+from transperceive_ros.messages import decode
+
+RATE_HZ, DEMO_RATE_HZ, WARM_UP_S = 30, 5, 15
+
+
+def main(minutes: float = 10, one_process: bool = True, modest: bool = False) -> None:
+    nodes = ["fusion_node", "prior_node", "glassformer_node", *["modest_node"] * modest]
+    frames = drive()
+    frames += frames[::-1]  # there and back, so that odometry never jumps
+    arrivals: list[tuple[float, float]] = []
+    stage_ms: dict[str, list[int]] = {name: [] for name in nodes[:3]}
+    memory_mb = []
+
+    def on_obstacles(cloud: Any) -> None:
+        arrivals.append((time.monotonic(), (time.time_ns() - decode.stamp_ns(cloud)) / 1e6))
+
+    def on_diagnostics(array: Any) -> None:
+        for status in array.status:
+            times = [int(each.value) for each in status.values if each.key == "frame_ms"]
+            stage_ms.get(status.name.lstrip("/"), []).extend(times)
+
+    with running([nodes] if one_process else [[name] for name in nodes]) as rig:
+        rig.listen("glass/obstacles", on_obstacles)
+        rig.listen("/diagnostics", on_diagnostics)
+        start_s, sent = time.monotonic() + WARM_UP_S, 0
+        for number, time_s in ticks(RATE_HZ, WARM_UP_S + 60 * minutes):
+            stamp_ns = time.time_ns()
+            for topic, message in frames[int(time_s * DEMO_RATE_HZ) % len(frames)].items():
+                if topic != RADAR or number % 2:
+                    rig.send(topic, message, stamp_ns)
+            sent += time_s > WARM_UP_S
+            if time_s > WARM_UP_S and number % RATE_HZ == 0:
+                memory_mb.append(rig.memory_mb())
+        cores = rig.cpu_s() / (WARM_UP_S + 60 * minutes)
+
+    delays_ms = [delay_ms for time_s, delay_ms in arrivals if time_s > start_s]
+    report = {
+        "camera_hz": sent / 60 / minutes,
+        "obstacles_hz": len(delays_ms) / 60 / minutes,
+        "processing_ms": sum(np.median(times) for times in stage_ms.values()),
+        "delay_median_ms": np.median(delays_ms),
+        "delay_p95_ms": np.percentile(delays_ms, 95),
+        "delay_p95_by_fifth_ms": [np.percentile(x, 95) for x in np.array_split(delays_ms, 5)],
+        "peak_memory_mb": max(memory_mb),
+        "cores": cores,
+    }
+    print(json.dumps({name: np.round(value, 1).tolist() for name, value in report.items()}))
+
+
+if __name__ == "__main__":
+    typer.run(main)

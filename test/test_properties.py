@@ -1,0 +1,159 @@
+"""Seeded properties of geometry and time matching, fuzzed parsers, and the stated limits."""
+
+import struct
+import zlib
+from contextlib import suppress
+from types import SimpleNamespace as Message
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from scenes import CAMERA, doorway, frame, pose, wall
+
+from transperceive_ros.core import images, parameter_file, poses
+from transperceive_ros.core.camera import Camera
+from transperceive_ros.core.echoes import detect_echoes
+from transperceive_ros.core.errors import UserError
+from transperceive_ros.core.observation import observe
+from transperceive_ros.core.settings import PARAMETERS, Settings
+from transperceive_ros.core.streams import Streams
+from transperceive_ros.core.timeline import Timeline
+from transperceive_ros.core.types import NS, Pane
+from transperceive_ros.messages import decode
+
+seeded = settings(
+    derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+HEADER = Message(stamp=Message(sec=1, nanosec=0), frame_id="sensor")
+angles_deg = st.tuples(*[st.floats(-180, 180)] * 3)
+
+
+@settings(seeded, max_examples=30)
+@given(st.floats(1.2, 3.5), st.floats(-15, 15), st.floats(-5, 10))
+def test_a_framed_pane_is_found_where_it_is(distance_m, yaw_deg, pitch_deg):
+    at = pose(yaw_deg=yaw_deg, pitch_deg=pitch_deg)
+    made = frame([*doorway(distance_m, 0.35 * distance_m), wall(5.5)], [(distance_m, 34)], at)
+    observation = observe(made, None, Settings())
+    (pane,) = observation.panes
+    corners = pane.moved(at @ poses.invert(observation.surfaces.level_from_optical)).corners
+    assert corners[:, 0] == pytest.approx(distance_m, abs=0.05)
+
+
+@seeded
+@given(angles_deg, st.floats(0.02, 0.98), st.floats(0.02, 0.98))
+def test_a_ray_to_any_point_of_a_pane_meets_it_there(turn_deg, across, up):
+    pane = Pane(np.array([2.0, 1, -1]), np.array([3.0, -1, -1]), np.array([0, 0, 2.0]))
+    pane = pane.moved(poses.from_rpy((0.1, 0.2, 0.3), turn_deg))
+    point = pane.left + across * (pane.right - pane.left) + up * pane.rise
+    rays = np.array([[point / 4, -point, point + pane.rise]], np.float32)
+    assert pane.depth_along(rays)[0] == pytest.approx([4, np.inf, np.inf], rel=1e-4)
+
+
+@seeded
+@given(st.integers(0, 179), st.integers(0, 319), st.floats(-0.06, 0.06))
+def test_a_pixels_ray_projects_back_to_it(row, column, k1):
+    camera = Camera(320, 180, CAMERA.fx, CAMERA.fy, 162, 88, (round(k1, 2), 0.02, 0.001, 0, 0))
+    assert np.ravel(camera.project(3 * camera.rays[None, row, column])).tolist() == [row, column, 1]
+
+
+@seeded
+@given(st.lists(st.integers(0, 1000), max_size=30), st.integers(0, 1000), st.integers(0, 200))
+def test_the_nearest_stamp_is_found_whatever_the_order_of_arrival(stamps, wanted, within):
+    timeline, kept = Timeline(8), []
+    for stamp in stamps:
+        timeline.add(stamp, stamp)
+        kept = [*(each for each in kept if each < stamp), stamp][-8:]
+    gaps = [abs(each - wanted) for each in kept if abs(each - wanted) <= within]
+    found = timeline.nearest(wanted, within)
+    assert (found is None and not gaps) or abs(found - wanted) == min(gaps)
+
+
+@seeded
+@given(
+    st.sampled_from([6, 15, 30, 60]), st.sampled_from([5, 10, 30]), st.sampled_from([0, 0.5, -3600])
+)
+def test_skew_is_reported_if_and_only_if_there_is_some(colour_hz, depth_hz, lag_s):
+    streams = Streams({"depth": "/d"})
+    arrivals = [(n / colour_hz, "colour") for n in range(4 * colour_hz)]
+    arrivals += [(n / depth_hz + 0.01, "depth") for n in range(4 * depth_hz)]
+    for time_s, stream in sorted(arrivals):
+        streams.add(stream, round((time_s - lag_s * (stream == "depth")) * NS))
+    assert ["depth (/d)" in note for note in streams.skews()] == [True] * bool(lag_s)
+    assert streams.rates_hz() == {"colour": colour_hz, "depth": depth_hz}
+
+
+@settings(seeded, max_examples=300)
+@given(st.data())
+def test_any_image_message_is_decoded_or_refused(data):
+    width, height, step = (data.draw(st.integers(0, high)) for high in (5, 4, 24))
+    message = Message(
+        header=HEADER,
+        width=width,
+        height=height,
+        step=step,
+        is_bigendian=data.draw(st.booleans()),
+        encoding=data.draw(st.sampled_from([*decode.ENCODINGS, ""])),
+        data=data.draw(st.binary(min_size=60, max_size=100)),
+    )
+    with suppress(UserError):
+        assert decode.colour(message).load().shape == (height, width, 3)
+    with suppress(UserError), np.errstate(invalid="ignore"):
+        assert not (decode.depth(message, 0.001).load() <= 0).any()
+
+
+@settings(seeded, max_examples=300)
+@given(st.data())
+def test_any_radar_cloud_gives_echoes_or_is_refused(data):
+    fields = [
+        Message(
+            name=name, offset=data.draw(st.integers(0, 12)), datatype=data.draw(st.integers(0, 8))
+        )
+        for name in ("x", "amplitude", "pulse_m")[: data.draw(st.integers(2, 3))]
+    ]
+    values = data.draw(st.lists(st.floats(0, 9) | st.floats(width=32), min_size=24, max_size=24))
+    cloud = Message(header=HEADER, fields=fields, width=8, height=1, point_step=12)
+    cloud.is_bigendian, cloud.data = False, np.array(values, "<f4").tobytes()
+    with suppress(UserError), np.errstate(invalid="ignore", over="ignore"):
+        if (profile := decode.range_profile(cloud)).sound:
+            echoes = detect_echoes(profile, Settings().echoes)
+            assert all(np.isfinite([echo.range_m, echo.snr_db]).all() for echo in echoes)
+
+
+@settings(seeded, max_examples=300)
+@given(st.sampled_from(list(PARAMETERS)), st.text("[]{},:&*!-|#'\n 01.ae", max_size=12))
+def test_any_parameter_file_loads_or_is_refused(tmp_path, name, text):
+    (tmp_path / "p.yaml").write_text(f"/**:\n  ros__parameters:\n    {name}: {text}")
+    with suppress(UserError):
+        assert isinstance(parameter_file.load(tmp_path / "p.yaml"), Settings)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a: &a {b: *a}", "recursive|without end"),
+        (
+            "k0: &k0 {a: 1}\n"
+            + "".join(f"k{n + 1}: &k{n + 1} {{a: *k{n}, b: *k{n}}}\n" for n in range(40)),
+            "over 20000 values",
+        ),
+        ("#" * 2**21, "over 1 MB"),
+    ],
+    ids=["endless", "aliases", "huge"],
+)
+def test_a_parameter_file_past_the_limits_is_refused(tmp_path, text, cause):
+    (tmp_path / "p.yaml").write_text(text)
+    with pytest.raises(UserError, match=cause):
+        parameter_file.load(tmp_path / "p.yaml")
+
+
+@pytest.mark.parametrize("side_px", [9000, 30000])
+def test_a_huge_image_is_refused_by_its_header(tmp_path, side_px):
+    png = bytearray(images.encode(np.zeros((2, 2), np.uint8), ".png"))
+    png[16:24] = struct.pack(">II", side_px, side_px)
+    png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
+    (tmp_path / "huge.png").write_bytes(png)
+    with pytest.raises(UserError, match="64 megapixels"):
+        images.read_colour(tmp_path / "huge.png")
+    with pytest.raises(UserError, match="64 megapixels"):
+        Camera.from_fov(side_px, side_px, 90)

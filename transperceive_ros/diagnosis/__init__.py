@@ -1,0 +1,1 @@
+"""What `transperceive doctor` checks."""

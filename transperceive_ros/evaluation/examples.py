@@ -1,0 +1,72 @@
+"""One labelled image, in our own layout. Published datasets override what they store otherwise."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from transperceive_ros.core import images
+from transperceive_ros.core.camera import Camera
+
+
+def resized_labels(labels: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    return cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+@dataclass(frozen=True)
+class Example:
+    image: Path
+    mask: Path | None  # None for an image known to show none of what is sought
+
+    def colour(self) -> np.ndarray:
+        return images.read_colour(self.image)
+
+    def labels(self, size: tuple[int, int]) -> np.ndarray:
+        """255 for glass, 0 for not, 128 for unlabelled."""
+        if self.mask is None:
+            return np.zeros(size[::-1], np.uint8)
+        mask = resized_labels(images.read_mask(self.mask), size)
+        # Only our own masks, which come with a camera file, use grey to mean unlabelled.
+        if self._beside("cameras", ".json"):
+            return mask
+        # Class numbers and palette colours may be dim. Around white, dim is a soft edge.
+        return (mask > (127 if mask.max() > 250 else 0)) * np.uint8(255)
+
+    def classes(self, size: tuple[int, int]) -> np.ndarray:
+        """The dataset's own class numbers, of which the last is the transparent one."""
+        return (self.labels(size) == 255).view(np.uint8)
+
+    def prior(self) -> np.ndarray | None:
+        path = self._beside("radar_mask", ".png")
+        return None if path is None else (images.read_mask(path) > 0) * np.uint8(255)
+
+    def instances(self) -> np.ndarray | None:
+        path = self._beside("instances", ".png")
+        return None if path is None else images.read_mask(path)
+
+    def depth_m(self) -> np.ndarray | None:
+        return self._metres("depth")
+
+    def sensor_depth_m(self) -> np.ndarray | None:
+        return self._metres("sensor_depth")
+
+    def height_m(self) -> np.ndarray | None:
+        """Of each object pixel above what the object stands on."""
+        return self._metres("height")
+
+    def camera(self) -> Camera | None:
+        path = self._beside("cameras", ".json")
+        fields = path and json.loads(path.read_bytes())
+        return Camera(**fields | {"distortion": tuple(fields["distortion"])}) if fields else None
+
+    def _metres(self, folder: str) -> np.ndarray | None:
+        path = self._beside(folder, ".png")
+        return None if path is None else images.read_depth(path)
+
+    def _beside(self, folder: str, suffix: str) -> Path | None:
+        path = self.image.parent.parent / folder / (self.image.stem + suffix)
+        return path if self.mask is not None and path.is_file() else None

@@ -1,0 +1,58 @@
+"""Runs nodes until Ctrl-C. Their threads stop before the context, so none dies midway."""
+
+from __future__ import annotations
+
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import cv2
+import rclpy
+from rclpy.exceptions import InvalidHandle
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+
+from transperceive_ros.nodes.base import StageNode
+
+
+def spin(makers: list[Callable[[], StageNode]]) -> None:
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        sys.exit(
+            "ROS cannot read the arguments or the parameter file (in a list, write 0 as 0.0): "
+            f"{error}"
+        )
+    cv2.setNumThreads(1)  # its pool would take every core for work of a millisecond
+    nodes = [make() for make in makers]
+    try:
+        # A thread each, so that a network that waits for its download holds up nobody.
+        with ThreadPoolExecutor(len(nodes)) as threads:
+            for each in [threads.submit(_serve, node, stopping) for node in nodes]:
+                each.result()
+    finally:
+        for node in nodes:
+            node.release()
+        for node in nodes:
+            node.destroy_node()
+        rclpy.try_shutdown()
+
+
+def _serve(node: StageNode, stopping: threading.Event) -> None:
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    try:
+        node.bring_up()
+        while not stopping.is_set():
+            # Another node may have just ended a subscription that they shared.
+            with suppress(InvalidHandle):
+                executor.spin_once(timeout_sec=0.2)
+    finally:
+        stopping.set()  # half a stack must not look alive; launch restarts the whole
+        executor.shutdown()

@@ -1,0 +1,67 @@
+"""How each variant is trained: its settings, optimiser and loss."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from transperceive_ros.networks import foreign, variants
+from transperceive_ros.training import losses
+from transperceive_ros.training.features import Batch
+from transperceive_ros.training.paper_modest_loss import hybrid_loss
+
+
+@dataclass(frozen=True)
+class Recipe:
+    network: str
+    variant: str = "default"
+    epochs: int = 12
+    batch_size: int = 8
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.1
+    prior_dropout: float = 0.4  # the network must work without radar too
+    seed: int = 0
+    encoder_learning_rate: float | None = None
+    options: dict[str, Any] = field(default_factory=dict)  # of the network's constructor
+
+    def new_network(self, encoder: Path | None = None) -> Any:
+        torch.manual_seed(self.seed)
+        network = variants.create(self.network, self.variant, **self.options)
+        if encoder:
+            foreign.load_encoder(network, encoder)
+        return network
+
+    def optimiser(self, network: Any) -> torch.optim.Optimizer:
+        groups: dict[float, list[Tensor]] = {}
+        for name, parameter in network.named_parameters():
+            own_rate = self.encoder_learning_rate if name.startswith("encoder.") else None
+            groups.setdefault(own_rate or self.learning_rate, []).append(parameter)
+        return torch.optim.AdamW(
+            [{"params": parameters, "lr": rate} for rate, parameters in groups.items()],
+            weight_decay=self.weight_decay,
+        )
+
+    def loss(self, network: Any, output: Any, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The loss, and the mask's logits."""
+        if self.network == "glassformer":
+            return losses.mask_loss(output, batch["labels"], self.variant == "paper"), output
+        if self.variant == "paper":
+            loss = hybrid_loss(output, batch["log_depth"], batch["classes"], network.domain)
+            return loss, network.answer(output[-1][0])[0]
+        logits, seams, log_depth, rise = output
+        return (
+            losses.mask_loss(logits, batch["labels"])
+            + losses.seam_loss(seams, batch["seams"])
+            + losses.depth_loss(log_depth, batch["log_depth"])
+            + losses.rise_loss(rise, batch["rise"])
+        ), logits
+
+
+PAPER_RECIPES = {
+    "glassformer": Recipe("glassformer", "paper", 20, 4, 1e-4, 0.01, prior_dropout=0),
+    "modest": Recipe("modest", "paper", 40, 4, 3e-4, 0.0, encoder_learning_rate=1e-5),
+}
