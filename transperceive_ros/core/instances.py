@@ -9,6 +9,7 @@ from transperceive_ros.core.types import ObjectMaps
 
 MIN_AREA_SHARE = 1e-4
 REACH_SHARE = 0.02  # of the image's width: how far an object may grow into holes
+SURE_LOGIT = 1.0  # an object needs one pixel this sure; glare and creases seldom have one
 HOLE_LOGIT = 1.3  # stereo fails on glass, so a hole beside an object speaks for the object
 
 
@@ -18,6 +19,7 @@ def label_instances(maps: ObjectMaps, holes: np.ndarray | None) -> tuple[np.ndar
     cores = likely if maps.seams is None else likely & ~maps.seams
     _, labels, stats, _ = cv2.connectedComponentsWithStats(cores.view(np.uint8))
     kept = stats[:, cv2.CC_STAT_AREA] >= MIN_AREA_SHARE * likely.size
+    kept &= np.bincount(labels[maps.logits > SURE_LOGIT], minlength=len(kept)) > 0
     kept[0] = False
     cores = kept[labels]
     if not kept.any():

@@ -38,6 +38,10 @@ def _rescaled(x: Tensor, factor: float) -> Tensor:
     return F.interpolate(x, scale_factor=factor, mode="bilinear", align_corners=True)
 
 
+def _doubled(branches: Branches) -> Branches:
+    return {task: _rescaled(x, 2) for task, x in branches.items()}
+
+
 class Reassemble(nn.Module):
     """Tokens back into an image, at one stride."""
 
@@ -56,7 +60,7 @@ class Reassemble(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         patches = tokens[:, 1:]
         read = F.gelu(self.read(torch.cat([patches, tokens[:, :1].expand_as(patches)], 2)))
-        x = self.resample(self.project(read.mT.unflatten(2, (vit.GRID, vit.GRID))))
+        x = self.resample(self.project(read.unflatten(1, (vit.GRID, vit.GRID)).permute(0, 3, 1, 2)))
         return x + self.conv2(F.relu(self.conv1(F.relu(x))))
 
 
@@ -72,7 +76,7 @@ class Gate(nn.Module):
 
     def forward(self, x: Tensor, last: Tensor, thrifty: bool) -> Tensor:
         # A pointwise convolution commutes with upsampling, and before it costs a quarter.
-        recalled = _rescaled(self.recall(last), 2) if thrifty else self.recall(_rescaled(last, 2))
+        recalled = _rescaled(self.recall(last), 2) if thrifty else self.recall(last)
         return self.out(x * self.weigh(torch.cat([x, _rescaled(F.relu(recalled), 0.5)], 1)))
 
 
@@ -96,7 +100,7 @@ class Attention(nn.Module):
 
 
 class Fusion(nn.Module):
-    """One scale of the decoder. Its outputs are yet to be doubled in size."""
+    """One scale of the decoder."""
 
     def __init__(self, tasks: tuple[str, ...], gated: bool, crossed: bool) -> None:
         super().__init__()
@@ -105,7 +109,7 @@ class Fusion(nn.Module):
         self.attention = nn.ModuleDict({task: Attention() for task in tasks if crossed})
 
     def forward(self, level: Tensor, coarser: Branches, last: Branches, thrifty: bool) -> Branches:
-        x = {task: level + _rescaled(coarser[task], 2) if coarser else level for task in self.tasks}
+        x = {task: level + coarser[task] if coarser else level for task in self.tasks}
         if last:
             x = {task: self.gates[task](x[task], last[task], thrifty) for task in x}
         for weights in (Attention.channels, Attention.places) if self.attention else ():
@@ -155,7 +159,7 @@ class PaperModest(nn.Module):
         if self.training:
             return self.as_published(image)
         *_, (finest, *_) = self._iterations(image, thrifty=True)
-        return self.answer(self._predicted(finest))
+        return self.answer(self._predicted(_doubled(finest)))
 
     def as_published(self, image: Tensor) -> list[list[Branches]]:
         """By iteration and scale, finest first: class scores, and depth as a share of its range."""
@@ -175,6 +179,7 @@ class PaperModest(nn.Module):
         return logits, torch.log(depth_m / self.domain.focal_share), scores.argmax(1)
 
     def _iterations(self, image: Tensor, thrifty: bool) -> Iterator[list[Branches]]:
+        """Each iteration's features by scale. If `thrifty`, they are yet to be doubled in size."""
         pixels = image.permute(0, 3, 1, 2) / 255
         if self.domain.stretch:
             pixels = pixels - pixels.amin((1, 2, 3), keepdim=True)
@@ -184,12 +189,13 @@ class PaperModest(nn.Module):
         for iteration in range(self.iterations):
             if iteration == 0 or not thrifty:  # it comes out the same every time
                 pyramid = [part(tap) for part, tap in zip(self.reassemble, taps, strict=True)]
-            branches: Branches = {}
+            coarser: Branches = {}
             for scale in reversed(range(len(STRIDES))):
-                branches = self.fusions[scale](pyramid[scale], branches, scales[scale], thrifty)
-                scales[scale] = branches
+                fused = self.fusions[scale](pyramid[scale], coarser, scales[scale], thrifty)
+                coarser = _doubled(fused)
+                scales[scale] = fused if thrifty else coarser
             yield list(scales)
 
     def _predicted(self, branches: Branches) -> Branches:
-        outputs = {task: self.heads[task](_rescaled(x, 2)) for task, x in branches.items()}
+        outputs = {task: self.heads[task](x) for task, x in branches.items()}
         return {task: x.sigmoid() if task == "depth" else x for task, x in outputs.items()}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import traceback
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
@@ -35,6 +36,7 @@ class StageNode(LifecycleNode):
         # Whatever `load` and `start` acquire goes on these, and is released in reverse.
         self.while_configured, self.while_active = ExitStack(), ExitStack()
         self._outputs: dict[str, tuple[str, str, Any]] = {}
+        self._repeats: dict[float, list[Callable[[], None]]] = {}
         self._state = "unconfigured"
         parameters.declare(self, self.GROUPS)
         about = "Configure and activate at start-up. Turn off under a lifecycle manager."
@@ -67,12 +69,24 @@ class StageNode(LifecycleNode):
             if far:
                 publisher.publish(conversion.build(kind, fields))
 
-    def every(self, period_s: float, callback: Callable[[], None]) -> Any:
-        """A timer that runs even when simulated time stands still."""
-        return self.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+    def every(self, period_s: float, callback: Callable[[], None]) -> None:
+        """Runs even when simulated time stands still."""
+        # rclpy looks over every timer for every message, so callbacks of one period share one.
+        if period_s not in self._repeats:
+            self.create_timer(
+                period_s,
+                partial(self._tick, period_s),
+                clock=Clock(clock_type=ClockType.STEADY_TIME),
+            )
+        self._repeats.setdefault(period_s, []).append(callback)
 
     def repeat_while_active(self, period_s: float, callback: Callable[[], None]) -> None:
-        self.while_active.callback(self.destroy_timer, self.every(period_s, callback))
+        self.every(period_s, callback)
+        self.while_active.callback(self._repeats[period_s].remove, callback)
+
+    def _tick(self, period_s: float) -> None:
+        for callback in tuple(self._repeats[period_s]):
+            callback()
 
     def guarded(self, work: Callable[..., None], *arguments: Any) -> None:
         """A bad message or a bug costs one frame and an error status, and never the node."""

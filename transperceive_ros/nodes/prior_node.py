@@ -16,9 +16,15 @@ class PriorNode(StageNode):
         return topics.PRIOR
 
     def start(self) -> None:
+        self._radar_ns: int | None = None
         Feed(self, self._process, geometry=True)
 
     def _process(self, frame: Frame, _: object) -> None:
+        if frame.radar is not None:
+            # The camera is faster than the radar, and one echo is not worth two priors.
+            if frame.radar.stamp_ns == self._radar_ns:
+                return
+            self._radar_ns = frame.radar.stamp_ns
         prior = compute_prior(frame, self.settings)
         if prior is None:
             self.health.report(

@@ -58,7 +58,7 @@ def export(network: Any, network_name: str, **card: Any) -> ModelFile:
             tuple(examples[name] for name in network.INPUTS),
             input_names=network.INPUTS,
             output_names=network.OUTPUTS,
-            opset_version=18,
+            opset_version=20,  # the first with Gelu as one operator
             verbose=False,
         )
     assert program is not None
