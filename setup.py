@@ -18,7 +18,13 @@ setup(
     packages=find_packages(include=[PACKAGE, f"{PACKAGE}.*"]),
     # `models` in the package is a link to the folder at the top.
     package_data={
-        PACKAGE: ["models/*", "demo/*.*", "demo/*/*", "*/rehearsal/*", "*/*.html", "*/*.yaml"]
+        PACKAGE: [
+            "models/*",
+            "demo/*.*",
+            "demo/*/*",
+            "*/rehearsal/*",
+            *(f"*/*.{kind}" for kind in ("html", "xml", "yaml")),
+        ]
     },
     include_package_data=False,
     data_files=[

@@ -27,6 +27,7 @@ from transperceive_ros.core.types import Frame
 from transperceive_ros.evaluation.speed import frames_at_size
 from transperceive_ros.messages import encode, inputs, topics
 from transperceive_ros.nodes.conversion import build, message_class
+from transperceive_ros.nodes.process import prefer_prompt_repairs
 
 SETTINGS = parameter_file.load(RECORDING / "params.yaml")
 COLOUR, INFO, DEPTH = (
@@ -95,6 +96,7 @@ def running(groups: list[list[str]]) -> Iterator[Rig]:
     arguments = ["--ros-args", "--params-file", str(RECORDING / "params.yaml")]
     arguments += ["-p", f"modest.enabled:={modest}"]
     stack = [subprocess.Popen([sys.executable, "-c", program, *x, *arguments]) for x in groups]
+    prefer_prompt_repairs()  # as our camera driver does
     rclpy.init()
     node = rclpy.create_node("rig")
     rig = Rig(node, [psutil.Process(each.pid) for each in stack])

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import signal
 import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 import cv2
 import rclpy
@@ -18,10 +20,18 @@ from rclpy.signals import SignalHandlerOptions
 from transperceive_ros.nodes.base import StageNode
 
 
+def prefer_prompt_repairs() -> None:
+    """Unless the user has a Fast DDS profile of their own. Call before `rclpy.init`."""
+    if os.environ.get("ROS_DISTRO", "jazzy") in ("humble", "jazzy"):  # Fast DDS 3 renames the tags
+        profile = Path(__file__).with_name("fastdds.xml")
+        os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(profile))
+
+
 def spin(makers: list[Callable[[], StageNode]]) -> None:
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
+    prefer_prompt_repairs()
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
