@@ -1,5 +1,6 @@
 """The nodes as separate processes, on real rclpy and DDS."""
 
+import re
 import sys
 import time
 from dataclasses import replace
@@ -133,7 +134,7 @@ def test_a_stack_in_one_process_rides_out_what_cameras_do(ros):
         ros.wait(condition, lambda: sensors.send(**fault))
 
     def says(text):
-        return lambda: text in ros.status("fusion_node")[1]
+        return lambda: re.search(text, ros.status("fusion_node")[1])
 
     def works():
         since_ns = sensors.sent_ns[-1]
@@ -141,9 +142,10 @@ def test_a_stack_in_one_process_rides_out_what_cameras_do(ros):
 
     until(lambda: ros.heard["glass/obstacles"])
     assert ros.node.count_subscribers("/" + COLOUR) == 1
-    skew = f"depth (/{DEPTH}) are about 0.5 s behind those of colour (/{COLOUR})"
+    # Whether colour or depth is taken first shifts the estimate by a frame.
+    skew = rf"depth \(/{DEPTH}\) are about 0\.[56] s behind those of colour \(/{COLOUR}\)"
     until(says(skew), depth_lag_s=0.53)
-    until(says("about 3600.0 s behind"), depth_lag_s=3600.05)
+    until(says(r"about 3600\.[01] s behind"), depth_lag_s=3600.05)
     until(says("Blind"), depth_lag_s=3600)
     until(works())
     until(says("'bayer' is not supported"), encoding="bayer")
