@@ -141,7 +141,7 @@ def test_a_stack_in_one_process_rides_out_what_cameras_do(ros):
         return lambda: max(ros.by_stamp("glass/obstacles"), default=0) > since_ns
 
     until(lambda: ros.heard["glass/obstacles"])
-    assert ros.node.count_subscribers("/" + COLOUR) == 1
+    until(lambda: ros.node.count_subscribers("/" + COLOUR) == 1)
     # Whether colour or depth is taken first shifts the estimate by a frame.
     skew = rf"depth \(/{DEPTH}\) are about 0\.[56] s behind those of colour \(/{COLOUR}\)"
     until(says(skew), depth_lag_s=0.53)
