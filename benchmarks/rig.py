@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -27,7 +27,7 @@ from transperceive_ros.core.types import Frame
 from transperceive_ros.evaluation.speed import frames_at_size
 from transperceive_ros.messages import encode, inputs, topics
 from transperceive_ros.nodes.conversion import build, message_class
-from transperceive_ros.nodes.process import prefer_prompt_repairs
+from transperceive_ros.nodes.process import make_room_for_images
 
 SETTINGS = parameter_file.load(RECORDING / "params.yaml")
 COLOUR, INFO, DEPTH = (
@@ -95,24 +95,24 @@ def running(groups: list[list[str]]) -> Iterator[Rig]:
     modest = str(any("modest_node" in group for group in groups)).lower()
     arguments = ["--ros-args", "--params-file", str(RECORDING / "params.yaml")]
     arguments += ["-p", f"modest.enabled:={modest}"]
-    stack = [subprocess.Popen([sys.executable, "-c", program, *x, *arguments]) for x in groups]
-    prefer_prompt_repairs()  # as our camera driver does
-    rclpy.init()
-    node = rclpy.create_node("rig")
-    rig = Rig(node, [psutil.Process(each.pid) for each in stack])
     done = threading.Event()
 
     def spin() -> None:
         while not done.is_set():
             rclpy.spin_once(node, timeout_sec=0.2)
 
-    (thread := threading.Thread(target=spin)).start()
-    try:
-        yield rig
-    finally:
-        done.set()
-        thread.join()
-        for process in stack:
-            process.send_signal(signal.SIGINT)
-            process.wait()
-        rclpy.try_shutdown()
+    with ExitStack() as cleanup:
+        stack = []
+        for group in groups:
+            process = subprocess.Popen([sys.executable, "-c", program, *group, *arguments])
+            cleanup.enter_context(process)
+            cleanup.callback(process.send_signal, signal.SIGINT)
+            stack.append(psutil.Process(process.pid))
+        make_room_for_images()  # as our camera driver does
+        rclpy.init()
+        cleanup.callback(rclpy.try_shutdown)
+        node = rclpy.create_node("rig")
+        (thread := threading.Thread(target=spin)).start()
+        cleanup.callback(thread.join)
+        cleanup.callback(done.set)
+        yield Rig(node, stack)

@@ -1,14 +1,20 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- An image is larger than Fast DDS's buffers, so a busy receiver loses parts of it. It asks for
-     them again at the writer's next heartbeat, which by default may be 3 s away. At 30 ms, a node that
-     had been killed sometimes got no images after its restart. -->
+<!-- Fast DDS sends through 512 kB of shared memory, so an image overwrites its own start before a
+     busy receiver has read it, and the repair may be 3 s away. This transport comes before the
+     usual ones and adds no socket, so ROS's discovery settings hold. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
-  <data_writer profile_name="transperceive" is_default_profile="true">
-    <times>
-      <heartbeatPeriod>
-        <sec>0</sec>
-        <nanosec>200000000</nanosec>
-      </heartbeatPeriod>
-    </times>
-  </data_writer>
+  <transport_descriptors>
+    <transport_descriptor>
+      <transport_id>room_for_images</transport_id>
+      <type>SHM</type>
+      <segment_size>8388608</segment_size>
+    </transport_descriptor>
+  </transport_descriptors>
+  <participant profile_name="transperceive" is_default_profile="true">
+    <rtps>
+      <userTransports>
+        <transport_id>room_for_images</transport_id>
+      </userTransports>
+    </rtps>
+  </participant>
 </profiles>

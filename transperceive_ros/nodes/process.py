@@ -20,7 +20,7 @@ from rclpy.signals import SignalHandlerOptions
 from transperceive_ros.nodes.base import StageNode
 
 
-def prefer_prompt_repairs() -> None:
+def make_room_for_images() -> None:
     """Unless the user has a Fast DDS profile of their own. Call before `rclpy.init`."""
     if os.environ.get("ROS_DISTRO", "jazzy") in ("humble", "jazzy"):  # Fast DDS 3 renames the tags
         profile = Path(__file__).with_name("fastdds.xml")
@@ -31,7 +31,7 @@ def spin(makers: list[Callable[[], StageNode]]) -> None:
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
-    prefer_prompt_repairs()
+    make_room_for_images()
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
