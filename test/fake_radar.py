@@ -19,6 +19,8 @@ class FakeRadar:
         self.port, self.range_m = port, range_m
         self.flags = []  # each is raised on one frame
         self.setups = []
+        self.mute = False
+        self.only_115200_baud = False  # as on SparkFun's board
         self._rng = np.random.default_rng(0)
         self.plug_in()
 
@@ -53,8 +55,10 @@ class FakeRadar:
             if select.select([self._fd], [], [], 0.003)[0]:
                 *lines, pending = (pending + os.read(self._fd, 65536)).split(b"\n")
                 for line in lines:
-                    if b"{" in line:
-                        self._send(self._answer(json.loads(line[line.index(b"{") :])))
+                    if b"{" in line and not self.mute:
+                        request = json.loads(line[line.index(b"{") :])
+                        self._send(self._answer(request))
+                        self.mute = self.only_115200_baud and request.get("baudrate", 0) > 115200
                 due_s = time.monotonic()
             if self._streaming and time.monotonic() >= due_s:
                 due_s, tick = due_s + PERIOD_MS / 1000, tick + PERIOD_MS
@@ -108,6 +112,8 @@ class FakeRadar:
         echo = 300 * 0.5 ** ((2 * (ranges_m - self.range_m) / 0.19) ** 2) * phases
         samples = np.stack([echo.real, echo.imag], -1)
         payload = (samples + self._rng.normal(0, 3, samples.shape)).round().astype("<i2").tobytes()
+        if self.flags[:1] == ["corrupt"]:
+            payload = payload[:-5]
         info = dict.fromkeys(("data_saturated", "frame_delayed", "calibration_needed"), False)
         info |= {self.flags.pop(0): True} if self.flags else {}
         return {

@@ -1,4 +1,6 @@
+import errno
 import json
+import os
 from contextlib import closing
 from itertools import islice
 
@@ -72,6 +74,34 @@ def test_unplugging_and_a_missing_port_give_advice(radar):
     with pytest.raises(UserError, match="check the cable"):
         list(stream)
     with pytest.raises(UserError, match=r"No radar at .*plug it in"):
+        frames(1, serial_port=str(radar.port))
+
+
+def test_a_silent_port_and_a_slow_board_give_advice_that_works(radar):
+    radar.mute = True
+    with pytest.raises(UserError, match="exploration-server firmware"):
+        frames(1, serial_port=str(radar.port))
+    radar.mute, radar.only_115200_baud = False, True
+    with pytest.raises(UserError, match=r"radar\.baudrate 115200"):
+        frames(1, serial_port=str(radar.port))
+    radar.mute = False
+    assert frames(1, serial_port=str(radar.port), baudrate=115200)[0].sound
+
+
+def test_a_denied_port_names_the_group(radar, monkeypatch):
+    def deny(path, *arguments, real=os.open, **options):  # root may open any file
+        if path == str(radar.port):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
+        return real(path, *arguments, **options)
+
+    monkeypatch.setattr(os, "open", deny)
+    with pytest.raises(UserError, match="dialout"):
+        frames(1, serial_port=str(radar.port))
+
+
+def test_a_corrupt_frame_ends_the_connection_and_gives_no_profile(radar):
+    radar.flags.append("corrupt")
+    with pytest.raises(UserError, match="check the cable"):
         frames(1, serial_port=str(radar.port))
 
 

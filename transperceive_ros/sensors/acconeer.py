@@ -122,7 +122,7 @@ def _advice(error: Exception, settings: RadarSettings) -> str:
     place = settings.ip_address or settings.usb_device or settings.serial_port
     if not place:
         return "No radar found: plug it in, set radar.serial_port, or launch with radar:=false."
-    if "Permission denied" in cause:
+    if "permission" in cause.lower():  # the SDK words it in its own way
         return (
             f"No permission to open {place}: run 'sudo usermod -aG dialout $USER' and log in again."
         )
