@@ -83,6 +83,14 @@ def test_skew_is_reported_if_and_only_if_there_is_some(colour_hz, depth_hz, lag_
     assert streams.rates_hz() == {"colour": colour_hz, "depth": depth_hz}
 
 
+def test_a_backlog_in_a_busy_nodes_queue_is_no_skew():
+    streams = Streams({})
+    for number, late_s in enumerate([0, 0, *np.linspace(0.4, 0.8, 7)]):
+        streams.add("colour", round((10 + number / 15) * NS))
+        streams.add("radar", round((10 + number / 15 - late_s) * NS))
+    assert not streams.skews()
+
+
 @settings(seeded, max_examples=300)
 @given(st.data())
 def test_any_image_message_is_decoded_or_refused(data):

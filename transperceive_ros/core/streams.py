@@ -53,7 +53,9 @@ class Streams:
             # The latest colour image is half a period old, on average.
             half_period_s = np.median(np.diff(colour_s)) / 2
             lag_s = sorted(lags_s)[SAMPLES // 2] + half_period_s
-            if abs(lag_s) > MAX_LAG_S + half_period_s:
+            # A busy node's own queue delays some messages. A skew delays them all.
+            always_s = min(abs(each + half_period_s) for each in lags_s)
+            if abs(lag_s) > MAX_LAG_S + half_period_s and always_s > MAX_LAG_S:
                 notes.append(
                     f"The stamps of {self.name(stream)} are about {abs(lag_s):.1f} s "
                     f"{'behind' if lag_s > 0 else 'ahead of'} those of {self.name('colour')}: "
