@@ -67,6 +67,7 @@ def _pane_depth_m(panes: list[Pane], camera: Camera) -> np.ndarray:
     for pane in panes:
         # A coarse look finds the part of the image that is worth a fine one.
         coarse = np.isfinite(pane.depth_along(camera.rays[::COARSE_PX, ::COARSE_PX]))
+        coarse |= not coarse.any()  # a sliver can fall between its rays
         left, top, width, height = COARSE_PX * np.array(cv2.boundingRect(coarse.view(np.uint8)))
         window = np.s_[
             max(top - COARSE_PX, 0) : top + height + COARSE_PX,
