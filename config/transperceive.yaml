@@ -3,6 +3,8 @@
 /**:
   ros__parameters:
     radar:
+      # Whether one is expected and used. Under launch, the argument `radar` decides.
+      enabled: true
       # Such as /dev/ttyUSB0. With no source given, local devices are searched.
       serial_port: ''
       # 0 negotiates 2 Mbaud. SparkFun's XM125 board needs 115200.

@@ -38,7 +38,7 @@ def nodes(context: LaunchContext) -> list[Node]:
     if files and not files[0].is_file():
         raise FileNotFoundError(f"There is no params_file at {files[0]}.")
     overrides: dict[str, object] = {"use_sim_time": flag("use_sim_time")}
-    overrides |= {f"{network}.enabled": flag(network) for network in ("glassformer", "modest")}
+    overrides |= {f"{part}.enabled": flag(part) for part in ("radar", "glassformer", "modest")}
     if text("camera_namespace"):
         overrides["camera.namespace"] = text("camera_namespace")
 

@@ -125,6 +125,15 @@ def test_a_best_effort_camera_works_and_a_blind_node_publishes_no_all_clear(ros)
     ros.wait(lambda: "No images on /camera/camera/color/image_raw" in ros.status("fusion_node")[1])
 
 
+def test_an_arms_set_up_is_healthy_and_gives_no_all_clear(ros):
+    sensors = Sensors(ros)
+    ros.listen("glass/obstacles", "depth/image")
+    ros.start("fusion_node", radar__enabled=False, **NO_NETWORKS)
+    ros.wait(lambda: ros.heard["depth/image"] and ros.status("fusion_node")[0] == OK, sensors.send)
+    assert "Blind to glass" in ros.status("fusion_node")[1]
+    assert not ros.heard["glass/obstacles"]
+
+
 def test_a_stack_in_one_process_rides_out_what_cameras_do(ros):
     sensors = Sensors(ros, stamps_s=count(4000, 0.1))
     ros.listen("glass/obstacles", "depth/image")
@@ -204,6 +213,25 @@ def test_output_goes_on_through_loops_and_without_the_networks_nodes(ros):
     assert "Nothing on /glass/probability" in ros.status("fusion_node")[1]
 
 
+@pytest.mark.parametrize("use_sim_time", [False, True])
+def test_each_pass_of_a_looped_bag_gives_the_same_obstacles(ros, tmp_path, use_sim_time):
+    bag = write_bag(tmp_path / "drive", demo_messages(4))
+    ros.listen("glass/obstacles")
+    options = {"bag": bag, "loop": True, "rate": 0.4, "listeners": 1, "use_sim_time": use_sim_time}
+    ros.start("one_process", "fusion_node", "replay_node", **options, **NO_NETWORKS)
+
+    def whole_passes():
+        clouds = ros.heard["glass/obstacles"]
+        starts = np.flatnonzero(np.diff([decode.stamp_ns(cloud) for cloud in clouds]) < 0) + 1
+        passes = np.split([cloud.width for cloud in clouds], starts)
+        return [each.tolist() for each in passes if len(each) == 4]
+
+    ros.wait(lambda: len(whole_passes()) >= 3)
+    first, *others = whole_passes()
+    assert first[0] != first[-1], "memory adds to the panes, so it would show had it been kept"
+    assert all(each == first for each in others)
+
+
 @pytest.mark.skipif(not optional.HAS_TF, reason="needs a ROS distribution's tf2_msgs")
 def test_mount_and_odometry_come_from_tf(ros):
     sensors = Sensors(ros)
@@ -258,7 +286,9 @@ def test_the_radar_node_waits_for_its_sensor_and_reconnects(ros, tmp_path):
     radar.unplug()
 
 
-def test_the_camera_node_publishes_under_realsense_ros_names_and_reopens_its_source(ros, tmp_path):
+def test_the_camera_node_uses_realsense_ros_names_and_follows_a_camera_that_returns_resized(
+    ros, tmp_path, monkeypatch
+):
     FakeCamera().record(tmp_path / "clip.db3", 10)
     ros.listen(*topics.under("camera/camera", topics.CAMERA))
     ros.start("realsense_node", camera__recording=tmp_path / "clip.db3")
@@ -267,6 +297,15 @@ def test_the_camera_node_publishes_under_realsense_ros_names_and_reopens_its_sou
     assert (depth.encoding, np.median(decode.pixels(depth))) == ("16UC1", 3000)
     assert ros.by_stamp(COLOUR).keys() & ros.by_stamp(DEPTH).keys()
     assert ros.heard["camera/camera/color/camera_info"][-1].k[0] == 250
+
+    (tmp_path / "clip.db3").unlink()
+    ros.wait(lambda: ros.status("realsense_node")[0] == ERROR)
+    monkeypatch.setattr("fake_camera.WIDTH", 400)
+    monkeypatch.setattr("fake_camera.FOCAL_PX", 300.0)
+    FakeCamera().record(tmp_path / "wider.db3", 10)
+    (tmp_path / "wider.db3").rename(tmp_path / "clip.db3")
+    ros.wait(lambda: ros.heard[COLOUR][-1].width == 400)
+    ros.wait(lambda: ros.heard["camera/camera/color/camera_info"][-1].k[0] == 300)
     assert ros.interrupt() == {"realsense_node": 0}
 
 

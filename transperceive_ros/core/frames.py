@@ -41,6 +41,7 @@ class FrameBuilder:
 
     def __init__(self, settings: Settings, names: Mapping[str, str]) -> None:
         self._timing, self._base_frame = settings.timing, settings.mount.base_frame
+        self._uses_radar = settings.radar.enabled
         self.streams = Streams(names)
         self.mounting = Mounting(settings.mount)
         self.depths: Timeline[Depth] = Timeline(PICTURE_HISTORY)
@@ -48,6 +49,8 @@ class FrameBuilder:
         self._intrinsics: dict[str, Intrinsics] = {}
 
     def add(self, reading: Reading) -> None:
+        if isinstance(reading, RangeProfile) and not self._uses_radar:
+            return
         if isinstance(reading, Colour | Depth | RangeProfile):
             self.streams.add(STREAMS[type(reading)], reading.stamp_ns)
         if isinstance(reading, Depth):
@@ -97,7 +100,7 @@ class FrameBuilder:
         radar = self.radar.nearest(stamp_ns, self._timing.radar_skew_s * NS)
         optical_from_radar = poses.OPTICAL_FROM_BODY
         if radar is None:
-            notes.append(self._absent("radar", self.radar.stamps_ns, stamp_ns))
+            notes += [self._absent("radar", self.radar.stamps_ns, stamp_ns)] * self._uses_radar
         elif not radar.sound:
             radar = None
             notes.append("A radar frame is all zero or out of all range: check the radar's link.")

@@ -29,6 +29,9 @@ def setting(
 
 @dataclass(frozen=True)
 class RadarSettings:
+    enabled: bool = setting(
+        True, "Whether one is expected and used. Under launch, the argument `radar` decides."
+    )
     serial_port: str = setting(
         "", "Such as /dev/ttyUSB0. With no source given, local devices are searched."
     )

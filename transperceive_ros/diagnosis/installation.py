@@ -35,7 +35,8 @@ def check_installation(settings: Settings) -> Iterator[Finding]:
     if any(network.enabled for network in networks.values()):
         yield attempt("backbone", partial(_backbone, settings))
     # Recordings need neither sensor, so a missing one is a warning.
-    yield attempt("radar", partial(_radar, settings), WARN)
+    if settings.radar.enabled:
+        yield attempt("radar", partial(_radar, settings), WARN)
     yield attempt("camera", partial(_camera, settings), WARN)
 
 

@@ -54,10 +54,16 @@ class FusionNode(StageNode):
         self.publish(outputs.panes(result, self.settings))
         self._depth.add(frame.stamp_ns, result)
         for note in result.notes:
-            level = encode.OK if note.startswith(ASSUMPTIONS) else encode.WARN
-            self.health.report(encode.ERROR if note == BLIND else level, note)
+            self.health.report(self._level(note), note)
         self.health.count_output()
-        self._place_radar(frame)
+        if self.settings.radar.enabled:
+            self._place_radar(frame)
+
+    def _level(self, note: str) -> int:
+        if note == BLIND:  # an arm's set-up switches off all that could find a pane
+            seeks_panes = self.settings.radar.enabled or self.settings.glassformer.enabled
+            return encode.ERROR if seeks_panes else encode.OK
+        return encode.OK if note.startswith(ASSUMPTIONS) else encode.WARN
 
     def _repair_depth(self, result: Result, lead: list[Any] | None) -> None:
         objects = Objects(decode.pixels(lead[0]), None, decode.pixels(lead[1])) if lead else None
