@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,27 +19,37 @@ REFLECTOR_S = 2.5
 ABREAST_M = 0.15  # upright things echo from the radar's own height
 
 
+@dataclass(frozen=True)
+class _Moment:
+    stamp_ns: int
+    odom_from_radar: np.ndarray
+    echoes: list[Echo]
+    reflectors: np.ndarray  # opaque edges at the radar's height, in odom
+
+
 class EchoHistory:
+    """Questions are about the frame that was added last."""
+
     def __init__(self) -> None:
-        self._frames: deque[tuple[int, np.ndarray, list[Echo]]] = deque(maxlen=64)
-        self._reflectors: deque[tuple[int, np.ndarray]] = deque(maxlen=64)
+        self._moments: deque[_Moment] = deque(maxlen=64)
 
     def add(self, stamp_ns: int, odom_from_level: np.ndarray, radar: RadarView) -> None:
-        while self._frames and stamp_ns - self._frames[0][0] > WINDOW_S * NS:
-            self._frames.popleft()
-        self._frames.append((stamp_ns, odom_from_level @ radar.pose, radar.echoes))
-        while self._reflectors and stamp_ns - self._reflectors[0][0] > REFLECTOR_S * NS:
-            self._reflectors.popleft()
-        self._level_from_odom = poses.invert(odom_from_level)
         points = radar.surfaces.points
         abreast = radar.surfaces.edges & (abs(points[..., 2] - radar.origin[2]) < ABREAST_M)
-        self._reflectors.append((stamp_ns, poses.apply(odom_from_level, points[abreast])))
+        reflectors = poses.apply(odom_from_level, points[abreast])
+        self._moments.append(
+            _Moment(stamp_ns, odom_from_level @ radar.pose, radar.echoes, reflectors)
+        )
+
+    def _within(self, age_s: float) -> list[_Moment]:
+        oldest_ns = self._moments[-1].stamp_ns - round(age_s * NS)
+        return [each for each in self._moments if each.stamp_ns >= oldest_ns]
 
     def comes_from_aside(self, pane: Pane, radar: RadarView) -> bool:
         """Whether something opaque that has left the image is at the range of this pane's echo."""
-        points = poses.apply(
-            self._level_from_odom, np.vstack([each for _, each in self._reflectors])
-        )
+        moments = self._within(REFLECTOR_S)
+        level_from_odom = radar.pose @ poses.invert(moments[-1].odom_from_radar)
+        points = poses.apply(level_from_odom, np.vstack([each.reflectors for each in moments]))
         range_m = pane.distance_m - pane.normal @ radar.origin
         miss_m = abs(poses.length(points - radar.origin) - range_m)
         rows, columns, inside = radar.surfaces.pixels_of(
@@ -52,17 +63,17 @@ class EchoHistory:
 
         Someone walking by, or a post that has left the image, closes at another rate, and fades.
         """
-        *past, (_, odom_from_radar, _) = self._frames
+        *past, now = self._within(WINDOW_S)
         range_m = pane.distance_m - pane.normal @ radar.origin
         bearings = np.radians(np.linspace(-0.5, 0.5, 9) * radar.settings.echoes.beam_width_deg)
         loudest_db = (pane.strength_db or 0) + LEVEL_SLACK_DB
         agreeing = 0
-        for _, then, echoes in past:
-            x, y, _ = poses.apply(poses.invert(odom_from_radar), then[:3, 3])
+        for then in past:
+            x, y, _ = poses.apply(poses.invert(now.odom_from_radar), then.odom_from_radar[:3, 3])
             expected_m = range_m - x * np.cos(bearings) - y * np.sin(bearings)
             near_m, far_m = expected_m.min() - RANGE_SLACK_M[0], expected_m.max() + RANGE_SLACK_M[1]
             agreeing += any(
                 near_m < echo.range_m < far_m and level_at_1m_db(echo) < loudest_db
-                for echo in echoes
+                for echo in then.echoes
             )
         return agreeing >= AGREEING_SHARE * len(past)

@@ -11,7 +11,7 @@ import numpy as np
 from transperceive_ros.core import poses
 from transperceive_ros.core.echo_history import EchoHistory
 from transperceive_ros.core.observation import Observation
-from transperceive_ros.core.radar_view import WEAKEST_PANE_DB
+from transperceive_ros.core.radar_view import weakest_pane_db
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.silence import refuted_part, without
 from transperceive_ros.core.tracks import HEARD, Track, merged, overlap
@@ -144,8 +144,8 @@ class PaneMemory:
         Such bays become unknown, not free. If anything in their plane ever echoed, they stay.
         """
         for opening in self._openings:
-            bay = opening.pane.moved(level_from_odom)
-            if stamp_ns - opening.seen_ns < DISCREDIT_S * NS and _only_seen(bay):
+            if stamp_ns - opening.seen_ns < DISCREDIT_S * NS and _only_seen(opening.pane):
+                bay = opening.pane.moved(level_from_odom)
                 row = bay.between(-2 * bay.width_m, 3 * bay.width_m)
                 beside = [overlap(track.pane, row) > 0.5 for track in tracks]
                 if all(_only_seen(track.pane) for track in compress(tracks, beside)):
@@ -168,8 +168,7 @@ class PaneMemory:
         pane = track.pane
         if track.hits > 1 or _reach_m(pane) >= NEAR_M or Evidence.NEIGHBOUR in pane.evidence:
             return False
-        weakest_db = self._settings.echoes.pane_snr_db + WEAKEST_PANE_DB
-        return pane.strength_db is None or pane.strength_db < weakest_db
+        return pane.strength_db is None or pane.strength_db < weakest_pane_db(self._settings)
 
     def _alive(self, track: Track, stamp_ns: int) -> bool:
         unseen_s, reach_m = (stamp_ns - track.seen_ns) / NS, _reach_m(track.pane)
@@ -192,8 +191,8 @@ def _only_seen(pane: Pane) -> bool:
 
 def _looks_empty(pane: Pane, observation: Observation) -> bool:
     """Whether the network, with a full view, takes back a pane that never echoed."""
-    only_seen = Evidence.NETWORK in pane.evidence and Evidence.RADAR not in pane.evidence
-    if observation.probability is None or not only_seen or _reach_m(pane) < TOO_NEAR_TO_SEE_M:
+    unheard = Evidence.NETWORK in pane.evidence and Evidence.RADAR not in pane.evidence
+    if observation.probability is None or not unheard or _reach_m(pane) < TOO_NEAR_TO_SEE_M:
         return False
     surfaces = observation.surfaces
     ends = pane.corners[:2]

@@ -7,7 +7,7 @@ import numpy as np
 
 from transperceive_ros.core.camera import Camera
 from transperceive_ros.core.observation import observe
-from transperceive_ros.core.radar_view import WEAKEST_PANE_DB
+from transperceive_ros.core.radar_view import weakest_pane_db
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Frame, RangeProfile
 
@@ -26,7 +26,7 @@ def compute_prior(frame: Frame, settings: Settings) -> np.ndarray | None:
     surfaces = observation.surfaces
     glass = np.zeros(surfaces.depth_m.shape, bool)
     # The network trusts the prior, so a doubtful echo is left to memory, which sees how it moves.
-    weakest_db = settings.echoes.pane_snr_db + WEAKEST_PANE_DB
+    weakest_db = weakest_pane_db(settings)
     sure = any(pane.strength_db and pane.strength_db >= weakest_db for pane in observation.panes)
     for pane in observation.panes if sure else ():
         depth_m = pane.depth_along(surfaces.rays)

@@ -37,6 +37,11 @@ def echoes_of(profile: RangeProfile, settings: Settings) -> list[Echo]:
     ]
 
 
+def weakest_pane_db(settings: Settings) -> float:
+    """The level at 1 m that even weak glass reaches head-on."""
+    return settings.echoes.pane_snr_db + WEAKEST_PANE_DB
+
+
 def level_at_1m_db(echo: Echo) -> float:
     """How loud the echo would be from 1 m if a plane sent it."""
     return echo.snr_db + 20 * float(np.log10(max(echo.range_m, 0.01)))

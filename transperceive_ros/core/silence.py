@@ -7,7 +7,7 @@ import numpy as np
 from transperceive_ros.core import poses
 from transperceive_ros.core.bays import Bay, bays_at_height
 from transperceive_ros.core.planes import Plane, Section
-from transperceive_ros.core.radar_view import FRESNEL_RADIUS_M, WEAKEST_PANE_DB, RadarView
+from transperceive_ros.core.radar_view import FRESNEL_RADIUS_M, RadarView, weakest_pane_db
 from transperceive_ros.core.types import Evidence, Pane
 
 AUDIBLE_DB = 11.0  # an echo of this level is detected
@@ -73,7 +73,7 @@ def _silent(pane: Pane, foot: np.ndarray, radar: RadarView) -> bool:
 
 
 def _least_strength_db(pane: Pane, radar: RadarView) -> float:
-    weakest_db = radar.settings.echoes.pane_snr_db + WEAKEST_PANE_DB
+    weakest_db = weakest_pane_db(radar.settings)
     if pane.strength_db is None:
         return weakest_db
     # A wide pane may be several sheets, and the next sheet may echo far less than the last.

@@ -134,9 +134,8 @@ def _scan(frame: Frame, glass: Glass, settings: Settings) -> Fields:
         "angle_max": float(bearings[-1]),
         "angle_increment": float(bearings[1] - bearings[0]),
         "range_max": 2 * settings.panes.memory_radius_m,
-        "ranges": np.where(np.isfinite(ranges_m), ranges_m, np.nan).astype(
-            np.float32
-        ),  # NaN is unknown
+        # NaN is unknown, where inf would be clear.
+        "ranges": np.where(np.isfinite(ranges_m), ranges_m, np.nan).astype(np.float32),
     }
 
 

@@ -20,9 +20,8 @@ class RealSenseNode(DriverNode):
     GROUPS = ("camera",)
 
     def load(self) -> dict[str, str]:
-        from transperceive_ros.sensors import (
-            realsense,
-        )  # here, so that a missing SDK is a diagnosis
+        # Imported here, so that a missing SDK is a diagnosis.
+        from transperceive_ros.sensors import realsense
 
         self._connect = partial(realsense.stream, self.settings.camera)
         return topics.under(self.settings.camera.namespace, topics.CAMERA)

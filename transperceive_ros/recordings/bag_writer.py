@@ -38,9 +38,8 @@ LATCHED = Qos(
 class BagWriter:
     def __init__(self, folder: Path, storage: StoragePlugin = StoragePlugin.MCAP) -> None:
         self._store = get_typestore(Stores.ROS2_JAZZY)
-        self._writer = Writer(
-            folder, version=8, storage_plugin=storage
-        )  # Humble reads no later version
+        # Humble reads no later version.
+        self._writer = Writer(folder, version=8, storage_plugin=storage)
         if storage is StoragePlugin.MCAP:
             self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
         self._connections: dict[str, Any] = {}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import re
 from array import array
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -14,6 +13,7 @@ import jinja2
 import numpy as np
 
 from transperceive_ros.core import drawing, images, obstacles, poses
+from transperceive_ros.core.errors import kind_of
 from transperceive_ros.core.result import Result
 from transperceive_ros.pipeline import Pipeline
 from transperceive_ros.recordings.recording import Recording
@@ -36,7 +36,7 @@ class Report:
         for stage, spent_s in seconds.items():
             self._seconds[stage].append(spent_s)
         for note in result.notes:
-            kind = re.sub(r"[\d.]+", "", note)  # one entry, whatever figure a note quotes
+            kind = kind_of(note)
             first, count = self._notes.get(kind, (note, 0))
             self._notes[kind] = first, count + 1
         self._totals.update(key for key in ("blind", "panes", "objects") if line[key])
