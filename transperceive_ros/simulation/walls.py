@@ -62,7 +62,7 @@ def photograph(
     settings = Settings().updated({"mount.range_tolerance_m": rng.choice([0.03, 0.08])})
     prior = compute_prior(Frame(0, colour, camera=camera, depth_m=depth_m, radar=radar), settings)
     mask = (picture.glass * 255 + picture.unlabelled * UNLABELLED).astype(np.uint8)
-    return Sample(colour, mask, camera, prior)
+    return Sample(colour, mask, camera, prior, sensor_depth_m=depth_m)
 
 
 def _scene(rng: np.random.Generator, assets: Assets, viewpoint: np.ndarray) -> Scene:
