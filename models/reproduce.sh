@@ -12,14 +12,13 @@ simulate tabletop tabletop train 164
 simulate workbench tabletop train 100
 simulate tabletop tabletop val 8
 simulate workbench tabletop val 8
+simulate rooms rooms train 220
+simulate rooms rooms val 8
 
-transperceive train glassformer "$work/walls" --out "$work/glassformer" --epochs 9
-transperceive export "$work/glassformer" --out "$work/glassformer.onnx" --overwrite --threshold 0.25 \
+transperceive train glassformer "$work/walls" --out "$work/glassformer" --epochs 10
+transperceive export "$work/glassformer" --out "$work/glassformer.onnx" --overwrite --threshold 0.2 \
   --licence Apache-2.0 --data "Composited walls and windows, over Poly Haven assets (CC0)."
 
-# Rooms without glassware teach MODEST not to find any.
-mkdir -p "$work/rooms"
-cp "$work"/walls/train/images/walls_000{000..219}_0.jpg "$work/rooms"
-transperceive train modest "$work/tabletop" --negatives "$work/rooms" --out "$work/modest" --epochs 16
+transperceive train modest "$work/tabletop" "$work/rooms" --out "$work/modest" --epochs 20
 transperceive export "$work/modest" --out "$work/modest.onnx" --overwrite \
   --licence Apache-2.0 --data "Path-traced tabletop scenes, lit and textured by Poly Haven assets (CC0)."

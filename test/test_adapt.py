@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import safetensors.numpy
 from scenes import doorway, frame, network_sees, pose, wall
 
 from transperceive_ros.cli.demo import RECORDING
@@ -61,7 +62,10 @@ def test_a_better_model_is_handed_over_and_can_be_adapted_again(cli, brief, tmp_
     assert "before" in cli("adapt", brief, "--out", tmp_path / "site.onnx")
     model = load_model("glassformer", str(tmp_path / "site.onnx"))
     assert model.card.data.endswith("Adapted on site.")
-    assert model.weights != load_model("glassformer").weights
+    before, after = (safetensors.numpy.load(x.weights) for x in (load_model("glassformer"), model))
+    changed = {name.split(".")[0] for name in before if (before[name] != after[name]).any()}
+    assert "classify" in changed
+    assert "attention" not in changed, "the site has no priors to teach it"
 
 
 def test_a_worse_model_is_not(cli, brief, tmp_path, monkeypatch):

@@ -41,15 +41,28 @@ def test_in_the_dark_glassformer_follows_the_prior():
     prior = np.zeros(COLOUR.shape[:2], np.uint8)
     prior[:250, 200:440] = 255
     dark = np.random.default_rng(0).normal(3, 6, COLOUR.shape).clip(0, 255).astype(np.uint8)
-    guided = GlassFormer(NetworkSettings(), CPU)(dark, prior) >= 128
-    assert guided[prior > 0].mean() > 0.8
-    assert guided[prior == 0].mean() < 0.4
+    guided, unguided = GlassFormer(NetworkSettings(), CPU).with_each_prior(dark, [prior, None])
+    assert np.median(guided[prior > 0]) >= 128 > np.percentile(unguided[prior > 0], 90)
+    assert np.percentile(guided[prior == 0], 90) < 128
 
 
 def test_modests_depth_scales_with_the_focal_length():
     network, wide = Modest(NetworkSettings(), CPU), Camera.from_fov(640, 360, 80)
     ratio = network(COLOUR, replace(wide, fx=2 * wide.fx)).depth_m / network(COLOUR, wide).depth_m
     np.testing.assert_allclose(ratio, 2, rtol=1e-5)
+
+
+def test_sensor_depth_informs_the_mask_and_leaves_monocular_depth_alone():
+    network, depth_m = Modest(NetworkSettings(), CPU), images.read_depth(RECORDING / "depth/04.png")
+    alone, informed = network(COLOUR, None), network(COLOUR, None, depth_m)
+    np.testing.assert_array_equal(informed.depth_m, alone.depth_m)
+    assert abs(informed.logits - alone.logits).max() > 1
+
+
+def test_an_odd_size_goes_through_both_networks():
+    odd = np.pad(COLOUR, ((0, 119), (0, 1), (0, 0)))
+    assert GlassFormer(NetworkSettings(), CPU)(odd, odd[..., 0]).shape == (479, 641)
+    assert Modest(NetworkSettings(), CPU)(odd, None).logits.shape == (479, 641)
 
 
 def test_networks_whose_inputs_agree_share_one_backbone_pass():

@@ -12,9 +12,12 @@ import torch
 from PIL import Image
 
 from transperceive_ros.core import images
+from transperceive_ros.core.settings import InferenceSettings, NetworkSettings
 from transperceive_ros.evaluation import datasets
 from transperceive_ros.evaluation.masks import MaskScore
+from transperceive_ros.inference.predictors import GlassFormer
 from transperceive_ros.training import checkpoint, losses
+from transperceive_ros.training.muon import Muon
 
 
 def simulate(cli, kind, assets, out, scenes):
@@ -75,6 +78,28 @@ def test_a_killed_run_resumes_to_the_same_weights_and_exports(cli, assets, tmp_p
     assert (tmp_path / "worst.html").read_text().count("<img") == 6
 
 
+def test_a_network_trained_without_priors_is_not_upset_by_one(cli, assets, tmp_path):
+    data = simulate(cli, "walls", assets, tmp_path / "data", 2)
+    cli("train", "glassformer", data, "--epochs", 2, "--no-sensors", "--out", tmp_path / "run")
+    cli("export", tmp_path / "run", "--out", tmp_path / "m.onnx")
+    network = GlassFormer(NetworkSettings(model=str(tmp_path / "m.onnx")), InferenceSettings())
+    colour = datasets.labelled(data / "val")[0].colour()
+    np.testing.assert_array_equal(*network.with_each_prior(colour, [None, colour[..., 0]]))
+
+
+@pytest.mark.parametrize("shape", [(16, 4, 3, 3), (36, 16)])
+def test_muon_steps_as_far_in_faint_directions_as_in_strong_ones(shape):
+    torch.manual_seed(0)
+    weights, bias = torch.zeros(shape, requires_grad=True), torch.zeros(3, requires_grad=True)
+    left, _, right = torch.linalg.svd(torch.randn(shape).flatten(1), full_matrices=False)
+    weights.grad = (left * torch.logspace(0, -2, 16) @ right).reshape(shape)
+    bias.grad = torch.ones(3)
+    Muon([weights, bias], 0.1).step()
+    steps = -(left.T @ weights.detach().flatten(1) @ right.T).diag()
+    assert 0.5 * steps.max() < steps.min()
+    torch.testing.assert_close(bias.detach(), torch.full((3,), -0.1))
+
+
 def test_tabletop_scenes_have_glassware_with_depth_and_train_modest(cli, assets, tmp_path):
     cli("simulate", "dataset", "tabletop", "--assets", assets, "--out", tmp_path, "--scenes", 1)
     (tmp_path / "val").symlink_to("train")
@@ -84,9 +109,13 @@ def test_tabletop_scenes_have_glassware_with_depth_and_train_modest(cli, assets,
         assert 0 < np.median(example.height_m()[glass]) < 0.3
         np.testing.assert_array_equal(example.instances() > 0, glass)
         assert not (abs(example.sensor_depth_m() - example.depth_m())[glass] < 0.005).mean() > 0.5
+    cli("simulate", "dataset", "rooms", "--assets", assets, "--out", tmp_path, "--scenes", 1)
+    room = datasets.labelled(tmp_path / "train")[0]
+    assert np.isfinite(room.sensor_depth_m()).any()
+    assert not room.labels((8, 8)).any()
     cli("train", "modest", tmp_path, "--epochs", 12, "--out", tmp_path / "run")
-    history = checkpoint.load(tmp_path / "run")["history"]
-    assert history[-1]["loss"] < 0.8 * history[0]["loss"]
+    state = checkpoint.load(tmp_path / "run")
+    assert state["history"][-1]["loss"] < 0.8 * state["history"][0]["loss"]
 
 
 def test_scenes_depend_on_their_number_alone(cli, assets, tmp_path):

@@ -55,7 +55,11 @@ class Pipeline:
             if self.glassformer
             else None
         )
-        maps = timed("modest", self.modest, frame.colour, frame.camera) if self.modest else None
+        maps = (
+            timed("modest", self.modest, frame.colour, frame.camera, frame.depth_m)
+            if self.modest
+            else None
+        )
         # Geometry: how far is it, and is it still there?
         glass = timed("panes", self._locator.update, frame, probability)
         objects = timed("objects", locate_objects, frame, maps, self.settings) if maps else None

@@ -22,7 +22,9 @@ def train(
         Option(help="A SegFormer-B2 or a ViT-B/16, to start a paper variant from.", exists=True),
     ] = None,
     epochs: Annotated[int | None, Option(min=1, show_default="12, or the paper's")] = None,
-    radar: Annotated[bool, Option(help="Give GlassFormer the priors in radar_mask/.")] = True,
+    sensors: Annotated[
+        bool, Option(help="Give GlassFormer the radar_mask/ priors, and MODEST sensor_depth/.")
+    ] = True,
     iterations: Annotated[
         int | None, Option(min=1, max=10, help="Passes of MODEST's decoder.", show_default="3")
     ] = None,
@@ -59,7 +61,7 @@ def train(
     recipe = replace(
         recipe,
         epochs=epochs or recipe.epochs,
-        prior_dropout=recipe.prior_dropout if radar else 1,
+        sensor_dropout=recipe.sensor_dropout if sensors else 1,
         options={name: value for name, value in options.items() if value is not None},
     )
     examples += datasets.negatives(negatives) if negatives else []

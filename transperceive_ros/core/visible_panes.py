@@ -18,8 +18,9 @@ MIN_REGION_PX = 120
 MAX_REGIONS = 4
 RIM_PX = 3  # masks are this far off at their edges
 MIN_AREA_M2 = 0.4
-FRAMED_CONFIDENCE = 0.7
+FRAMED_CONFIDENCE = 0.8
 UNFRAMED_CONFIDENCE = 0.85  # any mask that touches the floor has a floor line
+POSTS_CONFIDENCE = 0.92  # and any two posts make a plane
 MIN_FLOOR_LINE_M = 1.0
 
 
@@ -107,7 +108,9 @@ def _panes(
         )
         bays = find_bays(section, glass & rows, (section.opaque | section.through) & ~glass & rows)
         on_posts_alone = placed_by is Evidence.FRAME and support.longest_run_m(plane) < MIN_SPAN_M
-        if on_posts_alone and not _between_posts(section, pixels, bays):
+        if on_posts_alone and not (
+            confidence >= POSTS_CONFIDENCE and _between_posts(section, pixels, bays)
+        ):
             continue
         panes = [pane_in(bay, section, glass, {Evidence.NETWORK, placed_by}) for bay in bays]
         return [

@@ -30,7 +30,7 @@ def score_objects(examples: Iterable[Example], settings: Settings) -> dict[str, 
         if true_m is None or camera is None:
             raise UserError(f"{example.image} has no true depth or camera: use 'eval masks'.")
         frame = Frame(0, example.colour(), camera=camera, depth_m=example.sensor_depth_m())
-        maps = network(frame.colour, camera)
+        maps = network(frame.colour, camera, frame.depth_m)
         objects = locate_objects(frame, maps, settings)
 
         truth, valid = example.labels(camera.size) == 255, true_m <= MAX_DEPTH_M

@@ -31,6 +31,7 @@ class Card:
     variant: str = "default"
     backbone: str = backbone.REPOSITORY  # empty when the graph is the whole network
     prior: str = "physical"  # the `prior.method` that it was trained with
+    uses_sensors: bool = True  # False if training never showed it a prior or sensor depth
     cropped: bool = False  # whether it sees only the paper's radar window
     input_format: str = "rgb8"
     format_version: int = FORMAT_VERSION

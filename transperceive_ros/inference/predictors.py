@@ -34,6 +34,18 @@ def network_input(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
 
 
+def prior_input(prior: np.ndarray | None, size: tuple[int, int]) -> np.ndarray:
+    return np.zeros(size[::-1], np.uint8) if prior is None else network_input(prior, size)
+
+
+def depth_input(depth_m: np.ndarray | None, size: tuple[int, int]) -> np.ndarray:
+    """Metres at half of `size`, and 0 where nothing was measured."""
+    half = size[0] // 2, size[1] // 2
+    if depth_m is None:
+        return np.zeros(half[::-1], np.float32)
+    return np.nan_to_num(cv2.resize(depth_m, half, interpolation=cv2.INTER_NEAREST_EXACT))
+
+
 class Backbone:
     """Networks of one process whose inputs agree share one of these, and one pass an image."""
 
@@ -50,14 +62,15 @@ class Backbone:
             fused=provider != TENSORRT,
         )
         self._session, self._lock = Session(graph, settings), threading.Lock()
-        self._recent: deque[tuple[np.ndarray, ort.OrtValue]] = deque(maxlen=0)
+        self._recent: deque[tuple[np.ndarray, ort.OrtValue]] = deque(maxlen=3)
+        self._is_shared = False
 
     @classmethod
     def shared(cls, size: tuple[int, int], settings: InferenceSettings) -> Backbone:
         if (found := cls._loaded.get((size, settings))) is None:
             found = cls._loaded[size, settings] = cls(size, settings)
-        else:  # the second network runs a frame behind the first
-            found._recent = deque(maxlen=3)
+        else:
+            found._is_shared = True
         return found
 
     def __call__(self, image: np.ndarray) -> ort.OrtValue:
@@ -66,7 +79,8 @@ class Backbone:
                 if np.array_equal(seen, image):
                     return features
             features = self._session.on_device({"image": image[None]})["features"]
-            self._recent.append((image, features))
+            if self._is_shared:  # the second network runs a frame or two behind the first
+                self._recent.append((image, features))
             return features
 
 
@@ -110,9 +124,7 @@ class GlassFormer(_Network):
         inputs, size = self._encoded(colour), self.card.input_size
         answers = []
         for prior in priors:
-            inputs["prior"] = (
-                np.zeros(size[::-1], np.uint8) if prior is None else network_input(prior, size)
-            )[None]
+            inputs["prior"] = prior_input(prior if self.card.uses_sensors else None, size)[None]
             logits = self._session(inputs)["logits"][0] - logit(self.card.threshold)
             answers.append(
                 cv2.resize(np.rint(255 * expit(logits)).astype(np.uint8), colour.shape[1::-1])
@@ -120,7 +132,7 @@ class GlassFormer(_Network):
         return answers
 
     def check_prior(self, method: str) -> None:
-        if method != self.card.prior:
+        if self.card.uses_sensors and method != self.card.prior:
             raise UserError(
                 f"This GlassFormer model expects the {self.card.prior} prior: set prior.method "
                 f"to '{self.card.prior}'."
@@ -130,9 +142,14 @@ class GlassFormer(_Network):
 class Modest(_Network):
     NAME = "modest"
 
-    def __call__(self, colour: np.ndarray, camera: Camera | None) -> ObjectMaps:
-        camera = camera or _assumed_camera(colour)
-        maps = {name: each[0] for name, each in self._session(self._encoded(colour)).items()}
+    def __call__(
+        self, colour: np.ndarray, camera: Camera | None, sensor_depth_m: np.ndarray | None = None
+    ) -> ObjectMaps:
+        camera, inputs = camera or _assumed_camera(colour), self._encoded(colour)
+        if self.card.variant != "paper":
+            given_m = sensor_depth_m if self.card.uses_sensors else None
+            inputs["depth"] = depth_input(given_m, self.card.input_size)[None]
+        maps = {name: each[0] for name, each in self._session(inputs).items()}
         full = partial(cv2.resize, dsize=camera.size)
         # A longer lens shows the same picture from farther away.
         depth_m = full(np.exp(maps["log_depth"]) * np.float32(camera.fx / camera.width))

@@ -6,12 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from transperceive_ros.inference.backbone import PATCH_PX
 from transperceive_ros.networks.layers import (
+    Context,
     GuidedUpsampling,
     Taps,
     as_planes,
     conv_norm_relu,
-    resize,
 )
 
 
@@ -29,7 +30,8 @@ class RadarAttention(nn.Module):
         self.gate = nn.Parameter(torch.tensor(0.1))
 
     def forward(self, features: Tensor, prior: Tensor) -> Tensor:
-        maps = (self.query(resize(prior, features)), *self.key_value(features).chunk(2, 1))
+        keys_and_values = self.key_value(F.avg_pool2d(features, 2)).chunk(2, 1)
+        maps = (self.query(prior), *keys_and_values)
         query, key, value = (each.flatten(2).transpose(1, 2)[:, None].contiguous() for each in maps)
         answer = F.scaled_dot_product_attention(query, key, value)
         return features + self.gate * answer[:, 0].transpose(1, 2).reshape(features.shape)
@@ -48,18 +50,18 @@ class GlassFormerHead(nn.Module):
         self.attention = nn.ModuleList(RadarAttention(width) for _ in range(2))
         # Attention has no notion of place, so the prior also joins pixel by pixel.
         self.fuse = conv_norm_relu(4 * width + 1, width, 1)
-        self.context = nn.Sequential(conv_norm_relu(width, width), conv_norm_relu(width, width))
+        self.context = Context(width, 2)
         self.classify = nn.Conv2d(width, 1, 1)
         self.upsample = GuidedUpsampling(4, width, 1)
 
     def forward(self, features: Tensor, image: Tensor, prior: Tensor) -> Tensor:
         prior = prior[:, None].float() / 255
-        stages = self.taps(features)
+        stages, by_patch = self.taps(features), F.avg_pool2d(prior, PATCH_PX)
         stages[2:] = [
-            attend(stage, prior) for attend, stage in zip(self.attention, stages[2:], strict=True)
+            attend(stage, by_patch)
+            for attend, stage in zip(self.attention, stages[2:], strict=True)
         ]
-        fused = self.fuse(torch.cat([*stages, resize(prior, features)], 1))
-        fused = fused + self.context(fused)
+        fused = self.context(self.fuse(torch.cat([*stages, by_patch], 1)))
         logits = self.upsample(self.classify(fused), fused, torch.cat([as_planes(image), prior], 1))
         # The upsampler's four sub-pixels have weights of their own, which would show as a pattern.
-        return F.avg_pool2d(logits, 3, 1, 1, count_include_pad=False)[:, 0]
+        return F.avg_pool2d(F.avg_pool2d(logits, 2, 1, 1, count_include_pad=False), 2, 1)[:, 0]

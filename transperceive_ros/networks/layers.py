@@ -28,16 +28,34 @@ class Taps(nn.Module):
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
         # Whole channels drop out, so that the head cannot lean on a few that only renders excite.
-        self.dropout = nn.Dropout2d(dropout)
-        self.maps = nn.ModuleList(conv_norm_relu(WIDTH, width, 1)[:2] for _ in TAPS)
+        self.dropout = nn.Dropout(dropout)
+        self.maps = nn.ParameterList(torch.randn(WIDTH, width) / (3 * WIDTH) ** 0.5 for _ in TAPS)
+        self.norms = nn.ModuleList(nn.BatchNorm2d(width) for _ in TAPS)
 
     def forward(self, features: Tensor) -> list[Tensor]:
-        return [
-            project(tap)
-            for project, tap in zip(
-                self.maps, self.dropout(features).chunk(len(TAPS), 1), strict=True
-            )
-        ]
+        taps = features.flatten(2).mT.chunk(len(TAPS), 2)
+        stages = []
+        for tap, weights, norm in zip(taps, self.maps, self.norms, strict=True):
+            # Dropping the weights is the same as dropping the features, which are far more.
+            kept = self.dropout(features.new_ones(len(features), WIDTH, 1))
+            mapped = (tap @ (kept * weights)).unflatten(1, features.shape[2:])
+            stages.append(norm(mapped.permute(0, 3, 1, 2)))
+        return stages
+
+
+class Context(nn.Module):
+    """A small U-Net, through which each place hears of the whole picture."""
+
+    def __init__(self, width: int, levels: int) -> None:
+        super().__init__()
+        wider = 3 * width // 2
+        self.down = conv_norm_relu(width, wider, 3, stride=2)
+        self.inner = Context(wider, levels - 1) if levels > 1 else conv_norm_relu(wider, wider)
+        self.up = conv_norm_relu(wider, width, 1)
+        self.mix = conv_norm_relu(width, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.mix(x + resize(self.up(self.inner(self.down(x))), x))
 
 
 class GuidedUpsampling(nn.Module):
@@ -53,8 +71,10 @@ class GuidedUpsampling(nn.Module):
             nn.PixelShuffle(2),
         )
 
-    def forward(self, coarse: Tensor, features: Tensor, guide: Tensor) -> Tensor:
-        detail = self.stem(guide)
+    def forward(
+        self, coarse: Tensor, features: Tensor, guide: Tensor, hint: Tensor | None = None
+    ) -> Tensor:
+        detail = self.stem(guide) if hint is None else self.stem(guide) + hint
         correction = self.mix(torch.relu(detail + resize(self.reduce(features), detail)))
         return resize(coarse, correction) + correction
 

@@ -15,8 +15,9 @@ from transperceive_ros.networks.layers import (
     conv_norm_relu,
     resize,
 )
+from transperceive_ros.networks.refinement import Refinement
 
-SCALES = (2.0, 1.0, 0.5, 0.25)  # of the patch grid, from the first tap to the last
+STEPS = (1, 2, 4, 8)  # patches to a cell, in each level of the decoder
 SPREADS = (4, 2, 0.25, 0.06)  # the outputs range very differently
 Branches = list[Tensor]  # segmentation, depth
 
@@ -75,43 +76,53 @@ class CrossTaskFusion(nn.Module):
 
 
 class ModestHead(nn.Module):
-    """The maps of `training.targets`, and logits of transparent objects, at half size."""
+    """The maps of `training.targets`, and logits of transparent objects, at half size.
+
+    `log_depth` is monocular: sensor depth informs only the other three.
+    """
 
     INPUT_SIZE, OUTPUT_SIZE = (490, 308), (244, 154)
-    INPUTS, OUTPUTS = ("features", "image"), ("logits", "seams", "log_depth", "rise")
+    INPUTS, OUTPUTS = ("features", "image", "depth"), ("logits", "seams", "log_depth", "rise")
     CLASSES = ("background", "transparent object")
 
-    def __init__(self, iterations: int = 3, fusion: bool = True, width: int = 32) -> None:
+    def __init__(self, iterations: int = 3, fusion: bool = True, width: int = 40) -> None:
         super().__init__()
         self.iterations = iterations
-        self.taps = Taps(2 * width, dropout=0.15)
+        self.taps = Taps(64, dropout=0.15)
         # The last taps know most about transparency, so every level draws on all four.
-        self.reassemble = nn.ModuleList(conv_norm_relu(8 * width, width, 1) for _ in SCALES)
-        self.fusions = nn.ModuleList(CrossTaskFusion(width, iterations > 1, fusion) for _ in SCALES)
+        self.reassemble = nn.ModuleList(conv_norm_relu(4 * 64, width, 1) for _ in STEPS)
+        self.fusions = nn.ModuleList(CrossTaskFusion(width, iterations > 1, fusion) for _ in STEPS)
         self.norms = nn.ModuleList(nn.BatchNorm2d(width) for _ in range(2))
-        self.heads = nn.ModuleList(nn.Conv2d(width, 2, 1) for _ in range(2))
-        self.upsample = GuidedUpsampling(3, 2 * width, 4)
+        self.depth_head = nn.Conv2d(width, 1, 1)
+        self.depth_upsample = GuidedUpsampling(3, width, 1, 8)
+        self.refine = Refinement(2 * width, 32)
 
-    def forward(self, features: Tensor, image: Tensor) -> tuple[Tensor, ...]:
+    def forward(self, features: Tensor, image: Tensor, depth_m: Tensor) -> tuple[Tensor, ...]:
+        of_mask, of_depth = self._decode(features)
+        planes = as_planes(image)
+        log_depth = self.depth_upsample(self.depth_head(of_depth), of_depth, planes)[:, 0]
+        logits, seams, rise = self.refine(
+            torch.cat([of_mask, of_depth], 1), planes, depth_m
+        ).unbind(1)
+        outputs = logits, seams, log_depth, rise
+        return tuple(spread * each for spread, each in zip(SPREADS, outputs, strict=True))
+
+    def _decode(self, features: Tensor) -> Branches:
         taps = torch.cat(self.taps(features), 1)
         pyramid = [
-            F.interpolate(level(taps), scale_factor=scale, mode="bilinear")
-            for level, scale in zip(self.reassemble, SCALES, strict=True)
+            level(F.avg_pool2d(taps, step, ceil_mode=True))
+            for level, step in zip(self.reassemble, STEPS, strict=True)
         ]
         starts = [
             cast(CrossTaskFusion, fusion).start(level)
             for fusion, level in zip(self.fusions, pyramid, strict=True)
         ]
-
-        states: list[Branches | None] = [None] * len(SCALES)
+        states: list[Branches | None] = [None] * len(STEPS)
         for _ in range(self.iterations):
             branches = None
-            for scale in reversed(range(len(SCALES))):
+            for scale in reversed(range(len(STEPS))):
                 branches = states[scale] = self.fusions[scale](
                     starts[scale], branches, states[scale]
                 )
         assert branches is not None
-        branches = [norm(x) for norm, x in zip(self.norms, branches, strict=True)]
-        coarse = torch.cat([head(x) for head, x in zip(self.heads, branches, strict=True)], 1)
-        fine = self.upsample(coarse, torch.cat(branches, 1), as_planes(image))
-        return tuple(spread * each for spread, each in zip(SPREADS, fine.unbind(1), strict=True))
+        return [norm(x) for norm, x in zip(self.norms, branches, strict=True)]

@@ -32,6 +32,6 @@ class ModestNode(StageNode):
                 f"No usable camera_info, so depth is scaled for a {ASSUMED_FOV_DEG:g} degree "
                 "field of view.",
             )
-        maps = self._network(frame.colour, frame.camera)
+        maps = self._network(frame.colour, frame.camera, frame.depth_m)
         self.publish(outputs.modest(frame, locate_objects(frame, maps, self.settings)))
         self.health.count_output()

@@ -23,7 +23,8 @@ from transperceive_ros.training.recipes import Recipe
 
 # Photographs of glass show little else, and would teach that every room lies behind a pane.
 REHEARSAL = Path(__file__).with_name("rehearsal")
-RECIPE = Recipe("glassformer", epochs=10, learning_rate=1e-3)
+# A site's images come without priors, and would make it forget what to do with one.
+RECIPE = Recipe("glassformer", epochs=8, learning_rate=1e-3, frozen=("attention",))
 MAX_FALSE_SHARE_RISE = 0.02
 
 
@@ -67,6 +68,8 @@ def adapt(
             head,
             "glassformer",
             threshold=0.5,
+            prior=base.card.prior,
+            uses_sensors=base.card.uses_sensors,
             data=data,
             licence=f"{base.card.licence}, and that of the site's data",
         )

@@ -22,7 +22,9 @@ def export_run(run: Path, **card: Any) -> ModelFile:
     recipe = Recipe(**state["recipe"])
     network = recipe.new_network()
     network.load_state_dict(state["network"])
-    return export(network, recipe.network, variant=recipe.variant, **card)
+    return export(
+        network, recipe.network, variant=recipe.variant, uses_sensors=state["uses_sensors"], **card
+    )
 
 
 def import_authors(
@@ -49,6 +51,7 @@ def export(network: Any, network_name: str, **card: Any) -> ModelFile:
         "features": torch.zeros(1, len(backbone.TAPS) * backbone.WIDTH, *grid),
         "image": torch.zeros(1, height, width, 3, dtype=torch.uint8),
         "prior": torch.zeros(1, height, width, dtype=torch.uint8),
+        "depth": torch.zeros(1, height // 2, width // 2),
     }
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists what torchvision would add
     with warnings.catch_warnings():

@@ -14,18 +14,27 @@ from torch.utils.data import Dataset
 
 from transperceive_ros.core.settings import InferenceSettings
 from transperceive_ros.evaluation.examples import Example
-from transperceive_ros.inference.predictors import Backbone, network_input
+from transperceive_ros.inference.predictors import Backbone, depth_input, network_input, prior_input
+from transperceive_ros.training.roughening import roughened
 from transperceive_ros.training.targets import object_targets
 
 Batch = dict[str, torch.Tensor]
+DECODED_BYTES = 2.5e9  # kept in memory, since decoding takes as long as a head's training step
+OPTIONAL = {"prior", "depth"}  # inputs that a robot may lack
 
 
 class Tensors(Dataset[Batch]):
     def __init__(
-        self, examples: list[Example], network: Any, cache: Path, prior_dropout: float, mirror: bool
+        self,
+        examples: list[Example],
+        network: Any,
+        cache: Path,
+        sensor_dropout: float,
+        augment: bool,
     ) -> None:
-        self._examples, self._prior_dropout, self._mirror = examples, prior_dropout, mirror
+        self._examples, self._sensor_dropout, self._augment = examples, sensor_dropout, augment
         self._size, self._label_size = network.INPUT_SIZE, network.OUTPUT_SIZE
+        self._decoded: dict[int, dict[str, np.ndarray]] = {}
         self._of_objects = "log_depth" in network.OUTPUTS
         self._files = {
             each: cache
@@ -52,22 +61,30 @@ class Tensors(Dataset[Batch]):
 
     def __getitem__(self, index: int) -> Batch:
         """Every entry has rows first and columns second."""
-        example, size = self._examples[index], self._size
-        arrays = {
-            "image": network_input(example.colour(), size),
-            "labels": example.labels(self._label_size),
-        }
-        if self._of_objects:
-            arrays |= object_targets(example, self._label_size)
-        elif (prior := example.prior()) is None or torch.rand(()) < self._prior_dropout:
-            arrays["prior"] = np.zeros(size[::-1], np.uint8)
-        else:
-            arrays["prior"] = network_input(prior, size)
+        example = self._examples[index]
+        arrays = self._decoded.get(index) or self._decode(example)
+        if len(self._decoded) * sum(each.nbytes for each in arrays.values()) < DECODED_BYTES:
+            self._decoded[index] = arrays
+        arrays = dict(arrays)
+        if torch.rand(()) < self._sensor_dropout:
+            arrays |= {name: np.zeros_like(arrays[name]) for name in arrays.keys() & OPTIONAL}
+        elif self._augment and "depth" in arrays:
+            arrays["depth"] = roughened(arrays["depth"])
         if self._files:
             arrays["features"] = np.load(self._files[example])
         # Mirrored features are nearly those of the mirrored image, and cost no backbone pass.
-        axes = [1] if self._mirror and torch.rand(()) < 0.5 else []
+        axes = [1] if self._augment and torch.rand(()) < 0.5 else []
         return {name: torch.from_numpy(array).flip(axes) for name, array in arrays.items()}
+
+    def _decode(self, example: Example) -> dict[str, np.ndarray]:
+        arrays = {
+            "image": network_input(example.colour(), self._size),
+            "labels": example.labels(self._label_size),
+        }
+        if not self._of_objects:
+            return arrays | {"prior": prior_input(example.prior(), self._size)}
+        depth = depth_input(example.sensor_depth_m(), self._size)
+        return arrays | {"depth": depth} | object_targets(example, self._label_size)
 
 
 def network_inputs(batch: Batch, names: tuple[str, ...]) -> list[torch.Tensor]:

@@ -17,7 +17,7 @@ from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.settings import InferenceSettings
 from transperceive_ros.evaluation.examples import Example
 from transperceive_ros.training import checkpoint
-from transperceive_ros.training.features import Batch, Tensors, network_inputs
+from transperceive_ros.training.features import OPTIONAL, Batch, Tensors, network_inputs
 from transperceive_ros.training.history import write_history
 from transperceive_ros.training.recipes import Recipe
 
@@ -37,8 +37,8 @@ def train(
         )
     accelerator = Accelerator(cpu=inference.device == "cpu" or not torch.cuda.is_available())
     torch.set_num_threads(inference.threads)
-    training = Tensors(examples, network, cache, recipe.prior_dropout, mirror=True)
-    validation = Tensors(held_out, network, cache, float(recipe.prior_dropout == 1), mirror=False)
+    training = Tensors(examples, network, cache, recipe.sensor_dropout, augment=True)
+    validation = Tensors(held_out, network, cache, float(recipe.sensor_dropout == 1), augment=False)
     with accelerator.main_process_first():
         run.mkdir(parents=True, exist_ok=True)
         training.cache_features(inference)
@@ -55,16 +55,25 @@ def train(
     schedule = (
         ConstantLR(optimiser, 1)
         if recipe.variant == "paper"
-        else OneCycleLR(optimiser, recipe.learning_rate, steps, pct_start=0.1)
+        else OneCycleLR(
+            optimiser,
+            recipe.learning_rate,
+            steps,
+            pct_start=0.05,
+            anneal_strategy="linear",
+            cycle_momentum=False,
+        )
     )
     parts = {"network": network, "optimiser": optimiser, "schedule": schedule}
     identity = {"recipe": asdict(recipe), "steps": steps}
-    history = _resume(run, identity, parts)
+    history, uses_sensors = _resume(run, identity, parts), False
 
     for epoch in range(len(history), recipe.epochs):
         order.manual_seed(recipe.seed + epoch)
         torch.manual_seed(1000 * (recipe.seed + epoch) + accelerator.process_index)
         model.train()
+        for frozen in recipe.frozen:  # its statistics stay too
+            network.get_submodule(frozen).eval()
         total = 0.0
         for batch in track(
             batches,
@@ -79,13 +88,16 @@ def train(
             optimiser.step()
             schedule.step()
             total += loss.item()
+            uses_sensors |= any(batch[name].any() for name in OPTIONAL & batch.keys())
         scores = _validate(
             network, DataLoader(validation, recipe.batch_size), accelerator.device, recipe
         )
         history.append({"epoch": epoch + 1, "loss": total / len(batches), **scores})
         if accelerator.is_main_process:
             states = {name: part.state_dict() for name, part in parts.items()}
-            checkpoint.save(run, {**identity, "history": history, **states})
+            checkpoint.save(
+                run, {**identity, "history": history, "uses_sensors": uses_sensors, **states}
+            )
             write_history(run, history)
     accelerator.end_training()
 

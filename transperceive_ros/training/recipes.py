@@ -12,6 +12,7 @@ from torch import Tensor
 from transperceive_ros.networks import foreign, variants
 from transperceive_ros.training import losses
 from transperceive_ros.training.features import Batch
+from transperceive_ros.training.muon import Muon
 from transperceive_ros.training.paper_modest_loss import hybrid_loss
 
 
@@ -21,11 +22,12 @@ class Recipe:
     variant: str = "default"
     epochs: int = 12
     batch_size: int = 8
-    learning_rate: float = 3e-3
+    learning_rate: float = 6e-3
     weight_decay: float = 0.1
-    prior_dropout: float = 0.4  # the network must work without radar too
+    sensor_dropout: float = 0.25  # the network must work without radar or depth too
     seed: int = 0
     encoder_learning_rate: float | None = None
+    frozen: tuple[str, ...] = ()  # names of the network's parts that do not learn
     options: dict[str, Any] = field(default_factory=dict)  # of the network's constructor
 
     def new_network(self, encoder: Path | None = None) -> Any:
@@ -37,10 +39,12 @@ class Recipe:
 
     def optimiser(self, network: Any) -> torch.optim.Optimizer:
         groups: dict[float, list[Tensor]] = {}
+        for name in self.frozen:
+            network.get_submodule(name).requires_grad_(False)
         for name, parameter in network.named_parameters():
             own_rate = self.encoder_learning_rate if name.startswith("encoder.") else None
             groups.setdefault(own_rate or self.learning_rate, []).append(parameter)
-        return torch.optim.AdamW(
+        return (torch.optim.AdamW if self.variant == "paper" else Muon)(
             [{"params": parameters, "lr": rate} for rate, parameters in groups.items()],
             weight_decay=self.weight_decay,
         )
@@ -62,6 +66,6 @@ class Recipe:
 
 
 PAPER_RECIPES = {
-    "glassformer": Recipe("glassformer", "paper", 20, 4, 1e-4, 0.01, prior_dropout=0),
+    "glassformer": Recipe("glassformer", "paper", 20, 4, 1e-4, 0.01, sensor_dropout=0),
     "modest": Recipe("modest", "paper", 40, 4, 3e-4, 0.0, encoder_learning_rate=1e-5),
 }
