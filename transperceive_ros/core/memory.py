@@ -24,6 +24,7 @@ DOUBT_S = 0.15  # two radar frames
 UNCONFIRMED_S = 1.0
 OPENING_S, OPENING_OVER_NETWORK_S, DISCREDIT_S = 30.0, 2.0, 4.0
 NEAR_M, TOO_NEAR_TO_SEE_M = 1.5, 1.0
+EMPTY_PROBABILITY = 0.5  # the network's own threshold
 JUMP_M, MAX_SPEED_M_S = 1.0, 3.0
 
 
@@ -203,5 +204,5 @@ def _looks_empty(pane: Pane, observation: Observation) -> bool:
     unhidden = np.isfinite(depth_m) & ~(surfaces.depth_m < depth_m)
     return bool(
         unhidden.sum() > 0.6 * np.isfinite(depth_m).sum()
-        and observation.probability[unhidden].mean() < 0.3
+        and observation.probability[unhidden].mean() < EMPTY_PROBABILITY
     )
