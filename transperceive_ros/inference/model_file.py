@@ -65,9 +65,9 @@ def load_model(network: str, path: str = "") -> ModelFile:
         raise UserError(f"There is no model at {file}: {remedy}.")
     if file.stat().st_size >= MAX_FILE_BYTES:
         raise UserError(f"{file} is larger than 2 GB, which no model can be: check the path.")
-    graph = file.read_bytes()
     try:
-        entries = {each.key: each.value for each in onnx.load_from_string(graph).metadata_props}
+        model = onnx.load_from_string(file.read_bytes())
+        entries = {each.key: each.value for each in model.metadata_props}
         if len(entries[CARD_KEY]) > MAX_CARD_BYTES:
             raise UserError(f"The card of {file} is over 64 kB: export it with less --data text.")
         fields, weights = json.loads(entries[CARD_KEY]), base64.b64decode(entries[WEIGHTS_KEY])
@@ -90,4 +90,5 @@ def load_model(network: str, path: str = "") -> ModelFile:
         ) from None
     if card.network != network:
         raise UserError(f"{file} is a {card.network} model: give it to {card.network}.model.")
-    return ModelFile(card, graph, weights)
+    model.ClearField("metadata_props")  # a session would keep two more copies of the tensors
+    return ModelFile(card, model.SerializeToString(), weights)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import signal
 import sys
@@ -9,6 +10,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -18,6 +20,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from transperceive_ros.nodes.base import StageNode
+
+TRIM_S = 10.0
 
 
 def make_room_for_images() -> None:
@@ -41,6 +45,8 @@ def spin(makers: list[Callable[[], StageNode]]) -> None:
         )
     cv2.setNumThreads(1)  # its pool would take every core for work of a millisecond
     nodes = [make() for make in makers]
+    # Loading a network and passing images leave hundreds of free megabytes in each thread's heap.
+    nodes[0].every(TRIM_S, partial(ctypes.CDLL(None).malloc_trim, 0))
     try:
         # A thread each, so that a network that waits for its download holds up nobody.
         with ThreadPoolExecutor(len(nodes)) as threads:
