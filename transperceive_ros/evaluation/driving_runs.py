@@ -30,10 +30,9 @@ def run_trials(
 ) -> list[Trial]:
     (out / "trials").mkdir(parents=True, exist_ok=True)
     model = load_model("glassformer", settings.glassformer.model)
-    setup, setup_file = (
-        json.dumps({"model": hashlib.sha256(model.graph).hexdigest(), **asdict(settings)}),
-        out / "setup.json",
-    )
+    digest = hashlib.sha256(model.graph).hexdigest()
+    setup = json.dumps({"model": digest, "card": asdict(model.card), **asdict(settings)})
+    setup_file = out / "setup.json"
     if setup_file.exists() and setup_file.read_text() != setup:
         raise UserError(
             f"{out} holds trials of another model or other settings: give another --out."
