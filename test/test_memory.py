@@ -148,3 +148,13 @@ def test_a_faint_echo_is_no_pane_if_a_pole_that_left_the_image_is_at_its_range(p
     robot.look(things, [], pose(x=0.5))
     robot.time_s += 1
     assert bool(robot.look(things, [(1.0, 25)], pose(x=1.35), frames=4)) != pole
+
+
+@pytest.mark.parametrize(("later", "stays"), [(150, True), (110, False)])
+def test_the_network_takes_back_an_unheard_pane_once_it_is_below_its_threshold(later, stays):
+    locator, seen = GlassLocator(Settings()), network_sees(wall(2, (-0.7, 0.7)), DOOR) > 0
+    for step, probability in enumerate([250] * 4 + [later] * 4):
+        glass = locator.update(
+            frame(DOOR, None, time_s=1 + step / 10, odometry=True), seen * np.uint8(probability)
+        )
+    assert bool(glass.panes) == stays
