@@ -25,6 +25,7 @@ from transperceive_ros.training.recipes import Recipe
 REHEARSAL = Path(__file__).with_name("rehearsal")
 # A site's images come without priors, and would make it forget what to do with one.
 RECIPE = Recipe("glassformer", epochs=8, learning_rate=1e-3, frozen=("attention",))
+THRESHOLD = 0.6  # a site's images are richer in glass than its robot's day is
 MAX_FALSE_SHARE_RISE = 0.02
 
 
@@ -67,7 +68,7 @@ def adapt(
         adapted = export(
             head,
             "glassformer",
-            threshold=0.5,
+            threshold=THRESHOLD,
             prior=base.card.prior,
             uses_sensors=base.card.uses_sensors,
             data=data,
