@@ -26,6 +26,7 @@ gpu: .venv/base
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
+# The radar's SDK needs rich 12. Told so only at the end, pip would search for hours.
 .venv/all: .venv/base
-	$(BIN)/pip install --quiet torch==2.13.0 --editable '.[sensors,train,ros,test,lint]'
+	$(BIN)/pip install --quiet 'typer<0.25' 'rich<13' torch==2.13.0 --editable '.[sensors,train,ros,test,lint]'
 	touch $@

@@ -51,8 +51,8 @@ setup(
         "zstandard>=0.18",
     ],
     extras_require={
-        # The SDK pins old releases of rich and exceptiongroup. Saying so saves pip a long search.
-        "radar": ["acconeer-exptool[algo]>=7.18,<8", "typer<0.25", "exceptiongroup<1.2"],
+        # The SDK needs rich 12. Naming the last typer that allows it saves pip a long search.
+        "radar": ["acconeer-exptool[algo]>=7.18,<8", "typer<0.25"],
         "camera": ["pyrealsense2>=2.56"],
         "sensors": [f"{PACKAGE}[radar,camera]"],
         # It shares its files with onnxruntime, so `make gpu` removes that one first.
