@@ -1,3 +1,4 @@
+import time
 from contextlib import closing
 from itertools import islice
 
@@ -63,7 +64,10 @@ def test_device_choice():
 def test_the_sdks_own_recording_is_recognised_and_read(tmp_path):
     FakeCamera().record(tmp_path / "drive.db3", 20)
     recording = open_recording(tmp_path / "drive.db3", Settings())
-    frames = list(frames_of(recording.readings(), Settings()))
+    slowly = (time.sleep(0.03) or reading for reading in recording.readings())
+    frames = list(frames_of(slowly, Settings()))
     assert recording.kind == "RealSense recording"
-    assert 19 <= len(frames) <= 20  # the SDK may lose the first
+    # On a busy machine the SDK may lose the first few. After those, a slow reader loses none.
+    numbers = [round((frame.stamp_ns / 1e9 - 1) * 30) for frame in frames]
+    assert numbers == list(range(min(numbers[0], 4), 20))
     assert_aligned_and_in_metres(frames[-1].depth_m)

@@ -113,14 +113,16 @@ def read_recording(path: Path, real_time: bool = False) -> Iterator[Shot]:
     config, pipeline = rs.config(), rs.pipeline(local_context())
     try:
         config.enable_device_from_file(str(path), repeat_playback=False)
-        playback = pipeline.start(config).get_device().as_playback()
+        # Before the start, since playing in real time drops frames that nobody takes at once.
+        playback = config.resolve(pipeline).get_device().as_playback()
+        playback.set_real_time(real_time)
+        pipeline.start(config)
     except RuntimeError as error:
         raise UserError(
             f"{path} is not a RealSense recording that this SDK reads ({error}): check the path, "
             "or upgrade pyrealsense2."
         ) from None
     try:
-        playback.set_real_time(real_time)
         align, previous_ns = rs.align(rs.stream.color), None
         while True:
             arrived, frames = pipeline.try_wait_for_frames(300)
