@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from transperceive_ros.inference.backbone import TAPS
 from transperceive_ros.networks.layers import (
     GuidedUpsampling,
     Taps,
@@ -17,6 +18,7 @@ from transperceive_ros.networks.layers import (
 )
 from transperceive_ros.networks.refinement import Refinement
 
+TAP_WIDTH = 64
 STEPS = (1, 2, 4, 8)  # patches to a cell, in each level of the decoder
 SPREADS = (4, 2, 0.25, 0.06)  # the outputs range very differently
 Branches = list[Tensor]  # segmentation, depth
@@ -88,9 +90,11 @@ class ModestHead(nn.Module):
     def __init__(self, iterations: int = 3, fusion: bool = True, width: int = 40) -> None:
         super().__init__()
         self.iterations = iterations
-        self.taps = Taps(64, dropout=0.15)
+        self.taps = Taps(TAP_WIDTH, dropout=0.15)
         # The last taps know most about transparency, so every level draws on all four.
-        self.reassemble = nn.ModuleList(conv_norm_relu(4 * 64, width, 1) for _ in STEPS)
+        self.reassemble = nn.ModuleList(
+            conv_norm_relu(len(TAPS) * TAP_WIDTH, width, 1) for _ in STEPS
+        )
         self.fusions = nn.ModuleList(CrossTaskFusion(width, iterations > 1, fusion) for _ in STEPS)
         self.norms = nn.ModuleList(nn.BatchNorm2d(width) for _ in range(2))
         self.depth_head = nn.Conv2d(width, 1, 1)

@@ -34,7 +34,7 @@ class DepthSensor:
     def measure(
         self, depth_m: np.ndarray, failure: np.ndarray, camera: Camera, rng: np.random.Generator
     ) -> np.ndarray:
-        field = partial(_smooth_noise, rng, camera)
+        field = partial(smooth_noise, rng, camera.size)
         focal_baseline = NATIVE_FOCAL_PX * self.baseline_m
         disparity_px = focal_baseline / depth_m
         # The second imager sees a pixel only if nothing to its right shifts over it.
@@ -66,20 +66,21 @@ def measure_glassware(
     """
     count = instances.max() + 1
     clear = true_m < behind_m
-    bend = rng.uniform(0, 0.04, count)[instances] * _smooth_noise(rng, camera, 10)
+    bend = rng.uniform(0, 0.04, count)[instances] * smooth_noise(rng, camera.size, 10)
     seen_m = np.where(clear, np.maximum(behind_m * (1 + bend), true_m), true_m)
-    dusty = _smooth_noise(rng, camera, 12) > rng.uniform(1, 3, count)[instances]
+    dusty = smooth_noise(rng, camera.size, 12) > rng.uniform(1, 3, count)[instances]
     seen_m = np.where(clear & dusty, true_m, seen_m)
     # Rims scatter the projector's dots, so that even a vessel that is seen through has an outline.
     rims = cv2.morphologyEx(instances, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
     failure = np.maximum(rng.beta(0.8, 0.8, count)[instances] * clear, rng.uniform(0.2, 0.7) * rims)
     # A dark or glossy table drops out in spots.
-    failure[_smooth_noise(rng, camera, 5) > rng.choice([3, 1.6, 0.7], p=[0.5, 0.3, 0.2])] = 1
+    failure[smooth_noise(rng, camera.size, 5) > rng.choice([3, 1.6, 0.7], p=[0.5, 0.3, 0.2])] = 1
     sensor = DepthSensor(0.05, rng.uniform(0.08, 0.2), rng.normal(1, 0.003), 4.0)
     return sensor.measure(np.minimum(seen_m, 50).astype(np.float32), failure, camera, rng)
 
 
-def _smooth_noise(rng: np.random.Generator, camera: Camera, cell_px: int) -> np.ndarray:
-    cells = camera.height // cell_px + 2, camera.width // cell_px + 2
-    coarse = rng.standard_normal(cells, np.float32)
-    return cv2.resize(coarse, camera.size, interpolation=cv2.INTER_CUBIC)
+def smooth_noise(
+    rng: np.random.Generator, size: tuple[int, int], cell_px: int, how: int = cv2.INTER_CUBIC
+) -> np.ndarray:
+    coarse = rng.standard_normal((size[1] // cell_px + 2, size[0] // cell_px + 2), np.float32)
+    return cv2.resize(coarse, size, interpolation=how)

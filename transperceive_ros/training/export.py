@@ -12,6 +12,7 @@ import torch
 
 from transperceive_ros.inference import backbone
 from transperceive_ros.inference.model_file import Card, ModelFile
+from transperceive_ros.inference.predictors import depth_input
 from transperceive_ros.networks import foreign
 from transperceive_ros.training import checkpoint
 from transperceive_ros.training.recipes import Recipe
@@ -51,7 +52,7 @@ def export(network: Any, network_name: str, **card: Any) -> ModelFile:
         "features": torch.zeros(1, len(backbone.TAPS) * backbone.WIDTH, *grid),
         "image": torch.zeros(1, height, width, 3, dtype=torch.uint8),
         "prior": torch.zeros(1, height, width, dtype=torch.uint8),
-        "depth": torch.zeros(1, height // 2, width // 2),
+        "depth": torch.from_numpy(depth_input(None, network.INPUT_SIZE)[None]),
     }
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists what torchvision would add
     with warnings.catch_warnings():

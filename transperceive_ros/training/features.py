@@ -36,12 +36,19 @@ class Tensors(Dataset[Batch]):
         self._size, self._label_size = network.INPUT_SIZE, network.OUTPUT_SIZE
         self._decoded: dict[int, dict[str, np.ndarray]] = {}
         self._of_objects = "log_depth" in network.OUTPUTS
+        self._inputs = network.INPUTS
         self._files = {
             each: cache
             / "{}_{}x{}.npy".format(hashlib.sha1(each.image.read_bytes()).hexdigest(), *self._size)
             for each in examples
             if "features" in network.INPUTS
         }
+
+    def has_sensors(self) -> bool:
+        """Whether the network is ever shown a prior or sensor depth."""
+        return self._sensor_dropout < 1 and any(
+            array.any() for each in self._examples for array in self._sensed(each).values()
+        )
 
     def cache_features(self, settings: InferenceSettings) -> None:
         """Run the same backbone graph as a robot will, on whatever is not cached yet."""
@@ -81,10 +88,15 @@ class Tensors(Dataset[Batch]):
             "image": network_input(example.colour(), self._size),
             "labels": example.labels(self._label_size),
         }
-        if not self._of_objects:
-            return arrays | {"prior": prior_input(example.prior(), self._size)}
-        depth = depth_input(example.sensor_depth_m(), self._size)
-        return arrays | {"depth": depth} | object_targets(example, self._label_size)
+        targets = object_targets(example, self._label_size) if self._of_objects else {}
+        return arrays | self._sensed(example) | targets
+
+    def _sensed(self, example: Example) -> dict[str, np.ndarray]:
+        if "prior" in self._inputs:
+            return {"prior": prior_input(example.prior(), self._size)}
+        if "depth" in self._inputs:
+            return {"depth": depth_input(example.sensor_depth_m(), self._size)}
+        return {}
 
 
 def network_inputs(batch: Batch, names: tuple[str, ...]) -> list[torch.Tensor]:

@@ -17,7 +17,7 @@ from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.settings import InferenceSettings
 from transperceive_ros.evaluation.examples import Example
 from transperceive_ros.training import checkpoint
-from transperceive_ros.training.features import OPTIONAL, Batch, Tensors, network_inputs
+from transperceive_ros.training.features import Batch, Tensors, network_inputs
 from transperceive_ros.training.history import write_history
 from transperceive_ros.training.recipes import Recipe
 
@@ -44,6 +44,7 @@ def train(
         training.cache_features(inference)
         validation.cache_features(inference)
 
+    frozen = [network.get_submodule(name).requires_grad_(False) for name in recipe.frozen]
     # A GPU would wait on one process that decodes images; a CPU has no cores to spare.
     order, loaders = torch.Generator(), 0 if accelerator.device.type == "cpu" else 4
     model, optimiser, batches = accelerator.prepare(
@@ -66,14 +67,14 @@ def train(
     )
     parts = {"network": network, "optimiser": optimiser, "schedule": schedule}
     identity = {"recipe": asdict(recipe), "steps": steps}
-    history, uses_sensors = _resume(run, identity, parts), False
+    history, uses_sensors = _resume(run, identity, parts), training.has_sensors()
 
     for epoch in range(len(history), recipe.epochs):
         order.manual_seed(recipe.seed + epoch)
         torch.manual_seed(1000 * (recipe.seed + epoch) + accelerator.process_index)
         model.train()
-        for frozen in recipe.frozen:  # its statistics stay too
-            network.get_submodule(frozen).eval()
+        for part in frozen:  # its statistics stay too
+            part.eval()
         total = 0.0
         for batch in track(
             batches,
@@ -88,7 +89,6 @@ def train(
             optimiser.step()
             schedule.step()
             total += loss.item()
-            uses_sensors |= any(batch[name].any() for name in OPTIONAL & batch.keys())
         scores = _validate(
             network, DataLoader(validation, recipe.batch_size), accelerator.device, recipe
         )

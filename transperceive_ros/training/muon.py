@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-MIN_SIDE = 12  # thinner matrices are output layers and depthwise filters
+MIN_SIDE = 12  # thinner matrices are output layers
 MOMENTUM = 0.9
 QUINTIC = (3.4445, -4.7750, 2.0315)
 ADAMW_RMS = 0.2  # of its steps: at this size, both take the same learning rate

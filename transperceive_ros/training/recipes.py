@@ -39,8 +39,6 @@ class Recipe:
 
     def optimiser(self, network: Any) -> torch.optim.Optimizer:
         groups: dict[float, list[Tensor]] = {}
-        for name in self.frozen:
-            network.get_submodule(name).requires_grad_(False)
         for name, parameter in network.named_parameters():
             own_rate = self.encoder_learning_rate if name.startswith("encoder.") else None
             groups.setdefault(own_rate or self.learning_rate, []).append(parameter)

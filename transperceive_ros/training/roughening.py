@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import cv2
 import numpy as np
 import torch
+
+from transperceive_ros.simulation.depth_sensor import smooth_noise
 
 MAX_SHIFT_PX = 2.0
 
@@ -13,10 +17,7 @@ def roughened(depth_m: np.ndarray) -> np.ndarray:
     """`depth_m` is the network's input, with 0 for holes."""
     rng = np.random.default_rng(int(torch.randint(2**31, ())))  # follows the loop's seeds
     height, width = depth_m.shape
-
-    def field(cell_px: int) -> np.ndarray:
-        cells = rng.standard_normal((height // cell_px + 2, width // cell_px + 2), np.float32)
-        return cv2.resize(cells, (width, height))
+    field = partial(smooth_noise, rng, (width, height), how=cv2.INTER_LINEAR)
 
     # Real depth edges wander about those of the colour image.
     shift_px = float(rng.uniform(0, MAX_SHIFT_PX))
