@@ -8,6 +8,7 @@ from transperceive_ros.core import obstacles, poses
 from transperceive_ros.core.fusion import GlassLocator
 from transperceive_ros.core.result import complete
 from transperceive_ros.core.settings import Settings
+from transperceive_ros.core.types import Pane
 from transperceive_ros.messages import outputs
 
 SETTINGS = Settings()
@@ -33,6 +34,24 @@ def test_pane_pixels_lie_on_their_plane_and_all_others_are_as_measured():
     np.testing.assert_array_equal(repair.depth_m[~repair.glass], made.depth_m[~repair.glass])
     truth = network_sees(wall(2, (-0.7, 0.7)), DOOR, at) > 0
     assert (repair.glass & truth).sum() / (repair.glass | truth).sum() > 0.93
+
+
+def test_a_sliver_of_a_pane_is_repaired_and_the_nearer_of_two_panes_wins():
+    made = frame([wall(5)], [])
+    far, near = (
+        Pane(np.array([x, left, -0.3]), np.array([x, right, -0.3]), np.array([0, 0, 1.0]))
+        for x, left, right in ((3, 1, -1), (2, 0.02, -0.02))
+    )
+    seen = result_of(made).glass
+    for panes in ([far, near], [near, far]):
+        repair = complete(made, None, None, None, replace(seen, panes=panes), SETTINGS).repair
+        assert repair.depth_m[80, [150, 160, 260]] == pytest.approx([3, 2, 5], abs=0.01)
+
+
+def test_the_prior_is_published_as_a_mask_and_with_its_grades():
+    messages = outputs.prior(frame(DOOR, []), np.uint8([[0, 72, 255]]))
+    assert messages["glass/prior"]()["data"].tolist() == [0, 0, 255]
+    assert messages["glass/graded_prior"]()["data"].tolist() == [0, 72, 255]
 
 
 def test_glass_of_unknown_depth_is_nan_but_a_poster_keeps_its_depth():

@@ -16,6 +16,7 @@ from transperceive_ros.core.camera import Camera
 from transperceive_ros.core.echoes import detect_echoes
 from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.observation import observe
+from transperceive_ros.core.ranks import percentiles
 from transperceive_ros.core.settings import PARAMETERS, Settings
 from transperceive_ros.core.streams import Streams
 from transperceive_ros.core.timeline import Timeline
@@ -48,6 +49,13 @@ def test_a_ray_to_any_point_of_a_pane_meets_it_there(turn_deg, across, up):
     point = pane.left + across * (pane.right - pane.left) + up * pane.rise
     rays = np.array([[point / 4, -point, point + pane.rise]], np.float32)
     assert pane.depth_along(rays)[0] == pytest.approx([4, np.inf, np.inf], rel=1e-4)
+
+
+@seeded
+@given(st.lists(st.floats(-1e6, 1e6), min_size=1), st.floats(0, 100))
+def test_percentiles_are_numpys(values, percent):
+    expected = np.percentile(values, [percent, 100])
+    assert percentiles(np.array(values), percent, 100) == pytest.approx(expected, abs=1e-6)
 
 
 @seeded

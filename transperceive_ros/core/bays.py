@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from transperceive_ros.core.planes import Section
+from transperceive_ros.core.ranks import percentiles
 from transperceive_ros.core.types import Evidence, Pane
 
 CELL_M = 0.04
@@ -73,7 +74,7 @@ def pane_in(
     glass = glass & bay.pixels(section)
     if np.count_nonzero(glass) < 12:
         return None
-    low_m, high_m = np.percentile(section.z_m[glass], [0.2, 99.8])
+    low_m, high_m = percentiles(section.z_m[glass], 0.2, 99.8)
     floor_z_m = section.surfaces.floor_z_m
     # Glass that leaves the bottom of the image goes on, and Nav2 looks for it near the floor.
     if glass[-1].any() or (floor_z_m is not None and low_m < floor_z_m + 0.25):

@@ -114,12 +114,7 @@ def _sighting(frame: Frame, settings: Settings) -> list[float] | None:
         foot = radar.foot(wall.normal, wall.distance_m)
         range_m, gain_db = float(poses.length(foot - radar.origin)), float(radar.gain_db(foot))
         near = [echo for echo in radar.echoes if abs(echo.range_m - range_m) < MAX_MISMATCH_M]
-        if (
-            near
-            and range_m < MAX_WALL_M
-            and gain_db > -9
-            and support.holding([wall])[0].mean() > 0.5
-        ):
+        if near and range_m < MAX_WALL_M and gain_db > -9 and support.holding(wall).mean() > 0.5:
             echo = max(near, key=lambda echo: echo.snr_db)
             normal = (poses.BODY_FROM_OPTICAL @ poses.invert(surfaces.level_from_optical))[
                 :3, :3

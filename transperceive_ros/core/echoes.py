@@ -9,6 +9,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import find_peaks
 
+from transperceive_ros.core.ranks import percentiles
 from transperceive_ros.core.settings import EchoSettings
 from transperceive_ros.core.types import Echo, RangeProfile
 
@@ -86,10 +87,11 @@ def _noise(subsweep: _Subsweep) -> tuple[float, float]:
     """Noise is flat over range, so it is what remains when the echoes are clipped away."""
     quiet = subsweep.amplitude
     # Noise alone rarely reaches four times its lower quartile; echoes may fill most bins.
-    quiet = quiet[quiet <= 5 * max(np.percentile(quiet, 25), 1)]
+    quiet = quiet[quiet <= 5 * max(*percentiles(quiet, 25), 1)]
     for _ in range(3):
-        median = np.median(quiet)
-        quiet = quiet[quiet <= median + 3.5 * max(1.48 * np.median(abs(quiet - median)), 1)]
+        [median] = percentiles(quiet, 50)
+        [spread] = percentiles(abs(quiet - median), 50)
+        quiet = quiet[quiet <= median + 3.5 * max(1.48 * spread, 1)]
     mean, deviation = quiet.mean(), quiet.std()
     # Few bins give an uncertain estimate; err on the side of more noise.
     doubt = 1 + 1.5 / np.sqrt(len(quiet))

@@ -15,7 +15,7 @@ from transperceive_ros.core.radar_view import weakest_pane_db
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.silence import refuted_part, without
 from transperceive_ros.core.tracks import HEARD, Track, merged, overlap
-from transperceive_ros.core.types import NS, Evidence, Pane
+from transperceive_ros.core.types import GLASS_PROBABILITY, NS, Evidence, Pane
 
 MAX_TRACKS = 200
 HITS_IF_LOUD, HITS_OTHERWISE = 2, 3  # sightings before a pane is remembered
@@ -24,7 +24,6 @@ DOUBT_S = 0.15  # two radar frames
 UNCONFIRMED_S = 1.0
 OPENING_S, OPENING_OVER_NETWORK_S, DISCREDIT_S = 30.0, 2.0, 4.0
 NEAR_M, TOO_NEAR_TO_SEE_M = 1.5, 1.0
-EMPTY_PROBABILITY = 0.5  # the network's own threshold
 JUMP_M, MAX_SPEED_M_S = 1.0, 3.0
 
 
@@ -204,5 +203,5 @@ def _looks_empty(pane: Pane, observation: Observation) -> bool:
     unhidden = np.isfinite(depth_m) & ~(surfaces.depth_m < depth_m)
     return bool(
         unhidden.sum() > 0.6 * np.isfinite(depth_m).sum()
-        and observation.probability[unhidden].mean() < EMPTY_PROBABILITY
+        and observation.probability[unhidden].mean() < GLASS_PROBABILITY
     )

@@ -13,12 +13,11 @@ from transperceive_ros.core.radar_view import RadarView
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.silence import refuted_part, without
 from transperceive_ros.core.surfaces import Surfaces, analyse
-from transperceive_ros.core.types import Evidence, Frame, Pane
+from transperceive_ros.core.types import GLASS_PROBABILITY, Evidence, Frame, Pane
 from transperceive_ros.core.visible_panes import visible_panes
 
 DARK_GREY_LEVEL = 35  # of 255, at the 90th percentile
 MIN_MEASURED_SHARE = 0.05
-GLASS = 128  # `glass/probability` is scaled so that the model's threshold falls here
 
 
 @dataclass(frozen=True)
@@ -59,9 +58,9 @@ def observe(frame: Frame, probability: np.ndarray | None, settings: Settings) ->
     panes = radar_panes(radar, probability) if radar else []
     disproved = np.zeros(surfaces.depth_m.shape, bool)
     if probability is not None:
-        unplaced = probability >= GLASS / 255
+        unplaced = probability > GLASS_PROBABILITY
         for pane in panes:
-            unplaced &= np.isinf(pane.depth_along(surfaces.rays))
+            unplaced &= pane.nearness_along(surfaces.rays) == 0
         for region in visible_panes(surfaces, unplaced, probability, settings.panes):
             panes += region.panes
             disproved |= region.pixels & region.flush
@@ -76,7 +75,7 @@ def observe(frame: Frame, probability: np.ndarray | None, settings: Settings) ->
         else:
             standing += without(pane, opening, settings.panes.min_width_m)
             openings.append(opening)
-            disproved |= np.isfinite(opening.depth_along(surfaces.rays))
+            disproved |= opening.nearness_along(surfaces.rays) > 0
     return Observation(surfaces, radar, probability, standing, openings, disproved)
 
 

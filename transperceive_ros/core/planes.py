@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 
+from transperceive_ros.core.ranks import percentiles
 from transperceive_ros.core.surfaces import Surfaces
 
 MAX_SUPPORT_POINTS = 900
@@ -16,6 +19,8 @@ MIN_DISTANCE_M = 0.25  # nearer planes are seen edge-on, and hold whatever lies 
 CELL_M = 0.15
 FRAME_DEPTH_M = 0.035  # how far a frame stands proud of its glass
 BEYOND_M = 0.12
+MIN_FACING = math.cos(math.radians(25))
+Guesses = tuple[np.ndarray, np.ndarray]  # the angles and distances of many planes
 
 
 @dataclass(frozen=True)
@@ -38,14 +43,14 @@ class Plane:
         return self.distance_m * self.normal + along_m * self.along + [0, 0, z_m]
 
     @classmethod
-    def through(cls, points: np.ndarray, weights: np.ndarray) -> Plane:
-        centre = weights @ points[:, :2] / weights.sum()
-        offsets = points[:, :2] - centre
-        (xx, xy), (_, yy) = offsets.T * weights @ offsets
-        line_rad = 0.5 * math.atan2(2 * xy, xx - yy)
-        normal = np.array([-math.sin(line_rad), math.cos(line_rad)])
-        normal = normal if normal @ centre >= 0 else -normal
-        return cls(float(np.arctan2(normal[1], normal[0])), float(normal @ centre))
+    def through(cls, places: np.ndarray, weights: np.ndarray) -> Plane:
+        """`places` is a row of x and a row of y."""
+        centre = places @ weights / weights.sum()
+        offsets = places - centre[:, None]
+        (xx, xy), (_, yy) = (offsets * weights @ offsets.T).tolist()
+        angle_rad = 0.5 * math.atan2(-2 * xy, yy - xx)
+        distance_m = float(centre @ (math.cos(angle_rad), math.sin(angle_rad)))
+        return cls(angle_rad + math.pi * (distance_m < 0), abs(distance_m))
 
 
 class Support:
@@ -60,84 +65,86 @@ class Support:
         chosen = np.concatenate(
             [kind[:: 2 * len(kind) // MAX_SUPPORT_POINTS + 1] for kind in (edges, faces)]
         )
-        self.points = surfaces.points.reshape(-1, 3)[chosen].astype(float)
-        self._normals = surfaces.normals.reshape(-1, 3)[chosen]
+        self.points = surfaces.points.reshape(-1, 3).take(chosen, 0)
+        self._xy, self._normals = (
+            np.ascontiguousarray(each.T[:2], float)
+            for each in (self.points, surfaces.normals.reshape(-1, 3).take(chosen, 0))
+        )
         # A thin post has no measurable normal.
         self._any_facing = surfaces.edges.ravel()[chosen] | any_facing
         self._slack_m = FRAME_DEPTH_M + 1.5 * surfaces.noise_m(surfaces.depth_m.ravel()[chosen])
 
-    def holding(self, planes: list[Plane], slack_m: float = 0) -> np.ndarray:
-        """(plane, point): whether the point lies in the plane. A wall that crosses it does not."""
-        angles, distances_m = np.array([(plane.angle_rad, plane.distance_m) for plane in planes]).T
-        normals = np.stack([np.cos(angles), np.sin(angles)], 1)
-        near = abs(normals @ self.points[:, :2].T - distances_m[:, None]) < self._slack_m + slack_m
-        return near & (
-            self._any_facing | (normals @ self._normals[:, :2].T > np.cos(np.radians(25)))
-        )
+    def holding(self, plane: Plane, slack_m: float = 0) -> np.ndarray:
+        """Whether each point lies in the plane. A wall that crosses it does not."""
+        return self._holding(plane.normal[:2], plane.distance_m, slack_m)
 
-    def best(self, planes: list[Plane], count: int = 1, slack_m: float = 0) -> list[Plane]:
-        """The best held of some guesses, each refitted to the points that hold it."""
-        if not planes or not len(self.points):
-            return []
-        which, points = np.nonzero(self.holding(planes, slack_m))
-        along_m = np.array([plane.along for plane in planes]) @ self.points.T
-        cells = (along_m[which, points] / CELL_M + 64).clip(0, 127).astype(int)
-        counts = np.bincount(which * 128 + cells, minlength=len(planes) * 128).reshape(-1, 128)
+    def best(self, guesses: Guesses, count: int = 1, slack_m: float = 0) -> Iterator[Plane]:
+        """The best held of some guesses, in order, each refitted to the points that hold it."""
+        angles_rad, distances_m = guesses
+        x, y = np.cos(angles_rad), np.sin(angles_rad)
+        held = self._holding(np.column_stack([x, y]), distances_m[:, None], slack_m)
+        which, points = np.divmod(np.flatnonzero(held), len(self.points))
+        along_m = y[which] * self._xy[0, points] - x[which] * self._xy[1, points]
+        cells = (along_m / CELL_M + 64).clip(0, 127).astype(int)
+        counts = np.bincount(which * 128 + cells, minlength=len(x) * 128).reshape(-1, 128)
         # Roots favour many places with a few points over one place with many.
         scores = np.sqrt(np.maximum(counts - 1, 0)).sum(1)
         found: list[Plane] = []
         tried: list[Plane] = []
         for index in np.argsort(-scores, kind="stable"):
-            if len(tried) == 4 * count or not scores[index]:
-                break
-            if any(_alike(planes[index], other) for other in tried):
+            if len(found) == count or len(tried) == 4 * count or not scores[index]:
+                return
+            guess = Plane(float(angles_rad[index]), float(distances_m[index]))
+            if any(_alike(guess, other) for other in tried):
                 continue
-            tried.append(planes[index])
-            plane = self._refitted(planes[index], slack_m)
+            tried.append(guess)
+            plane = self._refitted(guess, slack_m)
             if plane and not any(_alike(plane, other) for other in found):
                 found.append(plane)
-                if len(found) == count:
-                    break
-        return found
+                yield plane
 
     def longest_run_m(self, plane: Plane) -> float:
         """The longest unbroken stretch of the plane that is held, as by a wall or a rail."""
-        along_m = np.sort(self.points[self.holding([plane])[0]] @ plane.along)
+        along_m = self._along_m(plane, self.holding(plane))
         runs = np.split(along_m, np.flatnonzero(np.diff(along_m) > CELL_M) + 1)
         return max(float(np.ptp(run)) for run in runs)
 
-    def chords(self, count: int) -> list[Plane]:
+    def chords(self, count: int) -> Guesses:
         """Guesses through pairs of points."""
         if len(self.points) < 2:
-            return []
-        pairs = self.points[
-            np.random.default_rng(0).integers(len(self.points), size=(2, count)), :2
-        ]
-        steps = pairs[1] - pairs[0]
-        angles = np.arctan2(steps[:, 0], -steps[:, 1])
-        distances_m = pairs[0, :, 0] * np.cos(angles) + pairs[0, :, 1] * np.sin(angles)
-        return [
-            Plane(float(angle + np.pi * (distance_m < 0)), float(abs(distance_m)))
-            for angle, distance_m, step in zip(angles, distances_m, steps, strict=True)
-            if np.hypot(*step) >= MIN_SPAN_M and abs(distance_m) >= MIN_DISTANCE_M
-        ]
+            return np.zeros(0), np.zeros(0)
+        pairs = np.random.default_rng(0).integers(len(self.points), size=(2, count))
+        x, y = self._xy[:, pairs]
+        step_x, step_y = x[1] - x[0], y[1] - y[0]
+        angles_rad = np.arctan2(step_x, -step_y)
+        distances_m = x[0] * np.cos(angles_rad) + y[0] * np.sin(angles_rad)
+        sound = (np.hypot(step_x, step_y) >= MIN_SPAN_M) & (abs(distances_m) >= MIN_DISTANCE_M)
+        return (angles_rad + np.pi * (distances_m < 0))[sound], abs(distances_m[sound])
+
+    def _holding(
+        self, normals: np.ndarray, distances_m: np.ndarray | float, slack_m: float
+    ) -> np.ndarray:
+        near = abs(normals @ self._xy - distances_m) < self._slack_m + slack_m
+        return near & (self._any_facing | (normals @ self._normals > MIN_FACING))
+
+    def _along_m(self, plane: Plane, held: np.ndarray) -> np.ndarray:
+        return np.sort((plane.along[:2] @ self._xy)[held])
 
     def _refitted(self, plane: Plane, slack_m: float) -> Plane | None:
         for slack in (slack_m, 0, 0):
-            held = self.holding([plane], slack)[0]
-            along_m = np.sort(self.points[held] @ plane.along)
+            along_m = self._along_m(plane, held := self.holding(plane, slack))
             # Four points from each end, so that a few strays make no second post.
             if len(along_m) < 12 or along_m[-5] - along_m[4] < MIN_SPAN_M:
                 return None
-            plane = Plane.through(self.points[held], self._slack_m[held] ** -2)
+            plane = Plane.through(self._xy, held / np.square(self._slack_m))
         return plane if self._pinned(plane) else None
 
     def _pinned(self, plane: Plane) -> bool:
         """Whether the plane is held by more than one post and a few stray points."""
-        points = self.points[self.holding([plane])[0]]
-        along_m = points @ plane.along
-        others = abs(along_m - np.median(along_m)) > MIN_SPAN_M / 2 if len(points) else []
-        return bool(np.count_nonzero(others) >= max(8, 0.08 * len(points)))
+        if not len(along_m := self._along_m(plane, self.holding(plane))):
+            return False
+        others = abs(along_m - percentiles(along_m, 50)) > MIN_SPAN_M / 2
+        return bool(np.count_nonzero(others) >= max(8, 0.08 * len(along_m)))
 
 
 def _alike(a: Plane, b: Plane) -> bool:
@@ -149,10 +156,10 @@ class Section:
 
     def __init__(self, surfaces: Surfaces, plane: Plane, max_range_m: float) -> None:
         self.surfaces, self.plane = surfaces, plane
-        slope = surfaces.rays @ plane.normal.astype(np.float32)
+        axes = np.array([plane.normal, plane.along, (0, 0, 1)])
+        slope, along, up = cv2.split(cv2.transform(surfaces.rays, axes))
         depth_m = np.float32(plane.distance_m) / np.maximum(slope, 1e-3)
-        self.along_m = depth_m * (surfaces.rays @ plane.along.astype(np.float32))
-        self.z_m = depth_m * surfaces.rays[..., 2]
+        self.along_m, self.z_m = depth_m * along, depth_m * up
         self.met = depth_m < 1.3 * max_range_m
         if surfaces.floor_z_m is not None:
             self.met &= self.z_m > surfaces.floor_z_m + 0.02

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -51,6 +52,8 @@ def interpolate(start: np.ndarray, end: np.ndarray, fraction: float) -> np.ndarr
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
+    if vectors.ndim == 1:  # most are, and NumPy's overhead would be most of their time
+        return vectors / max(math.hypot(*vectors.tolist()), 1e-9)
     return vectors / np.maximum(length(vectors), 1e-9)[..., None]
 
 
@@ -60,6 +63,5 @@ def length(vectors: np.ndarray) -> np.ndarray:
 
 def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """For single vectors, on which NumPy's own takes ten times as long."""
-    return np.array(
-        [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
-    )
+    (ax, ay, az), (bx, by, bz) = a.tolist(), b.tolist()
+    return np.array([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx])

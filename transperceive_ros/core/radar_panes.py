@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from transperceive_ros.core.bays import Bay, bays_at_height, find_bays, pane_in
-from transperceive_ros.core.planes import FRAME_DEPTH_M, Plane, Section, Support
+from transperceive_ros.core.planes import FRAME_DEPTH_M, Guesses, Plane, Section, Support
 from transperceive_ros.core.radar_view import (
     FAINTEST_ECHO_DB,
     FRESNEL_RADIUS_M,
@@ -18,22 +18,20 @@ from transperceive_ros.core.radar_view import (
     RadarView,
     level_at_1m_db,
 )
-from transperceive_ros.core.types import Echo, Evidence, Pane
+from transperceive_ros.core.ranks import percentiles
+from transperceive_ros.core.types import GLASS_PROBABILITY, Echo, Evidence, Pane
 from transperceive_ros.core.visible_panes import floor_line
 
 WALL_AREA_M2 = 0.1
 LAST_LOOK_M = 1.2
 POST_WIDTH_M, RAIL_HEIGHT_M = 0.1, 0.2
-LIKELY, UNLIKELY = 0.5, 0.2  # network probabilities
+MAX_SUSPECTS, MIN_OPEN_SHARE = 3, 0.02
+UNLIKELY = 0.2  # a network probability
 
 
 def radar_panes(radar: RadarView, probability: np.ndarray | None) -> list[Pane]:
     """The panes of the nearest plane that echoes; what lies behind that is out of reach anyway."""
-    max_range_m = radar.settings.panes.max_range_m
-    for echo in radar.direct_echoes():
-        faint = level_at_1m_db(echo) < radar.settings.echoes.pane_snr_db + FAINTEST_ECHO_DB
-        if faint or not 0 < echo.range_m <= max_range_m:
-            continue
+    for echo in _telling_echoes(radar):
         section, evidence = _source(echo, radar, probability)
         if section is not None:
             panes = _extents(section, radar, echo, probability, evidence)
@@ -43,6 +41,35 @@ def radar_panes(radar: RadarView, probability: np.ndarray | None) -> list[Pane]:
             if any(Evidence.RADAR in pane.evidence for pane in wide):
                 return wide
     return []
+
+
+def suspected_opening(radar: RadarView) -> tuple[Section, float | None] | None:
+    """The nearest frame or wall that echoes and has an opening, be that glazed or not.
+
+    With it comes the echo's strength, unless the radar faces an opaque part and so hears that.
+    """
+    for echo in _telling_echoes(radar)[:MAX_SUSPECTS]:
+        if (frame := _touching_frame(echo, radar)) is None:
+            continue
+        section = Section(radar.surfaces, frame, radar.settings.panes.max_range_m)
+        if section.through.mean() >= MIN_OPEN_SHARE:
+            heard = _open_at_foot(section, radar, wary=False)
+            return section, _strength_db(echo, radar, frame) if heard else None
+    return None
+
+
+def _telling_echoes(radar: RadarView) -> list[Echo]:
+    faintest_db = radar.settings.echoes.pane_snr_db + FAINTEST_ECHO_DB
+    return [
+        echo
+        for echo in radar.direct_echoes()
+        if level_at_1m_db(echo) >= faintest_db
+        and 0 < echo.range_m <= radar.settings.panes.max_range_m
+    ]
+
+
+def _strength_db(echo: Echo, radar: RadarView, plane: Plane) -> float:
+    return level_at_1m_db(echo) - float(radar.gain_db(radar.foot(plane.normal, plane.distance_m)))
 
 
 def _source(
@@ -58,7 +85,7 @@ def _source(
     line = (
         None
         if probability is None
-        else floor_line(radar.surfaces, probability > LIKELY, max_range_m)
+        else floor_line(radar.surfaces, probability > GLASS_PROBABILITY, max_range_m)
     )
     if (
         line
@@ -82,34 +109,44 @@ def _framed_source(echo: Echo, radar: RadarView) -> tuple[Section | None, bool]:
     if not accounted and _from_outside_the_image(echo, radar):
         return None, False
 
-    max_range_m = radar.settings.panes.max_range_m
-    reach_deg = 0.7 * radar.settings.echoes.beam_width_deg
-    guesses = _tangents(echo, radar, np.arange(-reach_deg, reach_deg, 1.5))
-    tolerance_m = radar.tolerance_m(echo.range_m)
+    if (frame := _touching_frame(echo, radar)) is None:
+        return None, not accounted
+    frame_range_m = frame.distance_m - frame.normal @ radar.origin
+    if abs(frame_range_m - echo.range_m) > radar.tolerance_m(echo.range_m) + 0.03:
+        return None, not accounted
+    plane = _tangent(echo, radar, frame.angle_rad)
+    section = Section(radar.surfaces, plane, radar.settings.panes.max_range_m)
     # A flat post beside the foot echoes like a plane. From afar, a better look will come.
     wary = accounted and echo.range_m > LAST_LOOK_M
-    # Far things are measured so loosely that some always seem to line up.
-    support = Support(radar.surfaces, radar.surfaces.solid, 1.25 * echo.range_m + 0.4)
-    for frame in support.best(guesses, slack_m=radar.settings.mount.range_tolerance_m / 2):
-        frame_range_m = frame.distance_m - frame.normal @ radar.origin
-        if abs(frame_range_m - echo.range_m) > tolerance_m + 0.03:
-            continue
-        section = Section(radar.surfaces, _tangent(echo, radar, frame.angle_rad), max_range_m)
-        if _open_at_foot(section, radar, wary) and not (
-            accounted and _from_the_frame(echo, radar, frame_range_m)
-        ):
-            return section, False
+    if _open_at_foot(section, radar, wary) and not (
+        accounted and _from_the_frame(echo, radar, frame_range_m)
+    ):
+        return section, False
     return None, not accounted
 
 
+@lru_cache(maxsize=8)
+def _touching_frame(echo: Echo, radar: RadarView) -> Plane | None:
+    """The plane of posts or a wall that is at this echo's range from the radar."""
+    reach_deg = 0.7 * radar.settings.echoes.beam_width_deg
+    guesses = _tangents(echo, radar, np.arange(-reach_deg, reach_deg, 1.5))
+    # Far things are measured so loosely that some always seem to line up.
+    support = Support(radar.surfaces, radar.surfaces.solid, 1.25 * echo.range_m + 0.4)
+    return next(support.best(guesses, slack_m=radar.settings.mount.range_tolerance_m / 2), None)
+
+
 def _tangent(echo: Echo, radar: RadarView, angle_rad: float) -> Plane:
-    offset_m = radar.origin[0] * np.cos(angle_rad) + radar.origin[1] * np.sin(angle_rad)
-    return Plane(float(angle_rad), float(echo.range_m + offset_m))
+    return Plane(angle_rad, float(_tangent_distance_m(echo, radar, angle_rad)))
 
 
-def _tangents(echo: Echo, radar: RadarView, off_axis_deg: np.ndarray) -> list[Plane]:
+def _tangents(echo: Echo, radar: RadarView, off_axis_deg: np.ndarray) -> Guesses:
+    angles_rad = radar.heading_rad + np.radians(off_axis_deg)
+    return angles_rad, _tangent_distance_m(echo, radar, angles_rad)
+
+
+def _tangent_distance_m(echo: Echo, radar: RadarView, angle_rad: np.ndarray | float) -> np.ndarray:
     """A flat pane echoes from the foot of its perpendicular, so it touches the echo's sphere."""
-    return [_tangent(echo, radar, radar.heading_rad + angle) for angle in np.radians(off_axis_deg)]
+    return echo.range_m + radar.origin[0] * np.cos(angle_rad) + radar.origin[1] * np.sin(angle_rad)
 
 
 def _open_at_foot(section: Section, radar: RadarView, wary: bool) -> bool:
@@ -141,7 +178,7 @@ def _from_the_frame(echo: Echo, radar: RadarView, frame_range_m: float) -> bool:
     if not jambs.any():
         return False
     doubt_m = FRAME_DEPTH_M + float(radar.surfaces.noise_m(echo.range_m))
-    gap_m = np.percentile(radar.reflector_range_m[jambs], 25) - frame_range_m
+    gap_m = percentiles(radar.range_m[jambs], 25)[0] - frame_range_m
     return bool(echo.range_m - frame_range_m > max(0.7 * gap_m, doubt_m))
 
 
@@ -184,10 +221,14 @@ def _extents(
     """The network gives the extent if it sees the pane that echoed; else frames and the beam do."""
     foot = radar.foot(section.plane.normal, section.plane.distance_m)
     foot_m = float(foot @ section.plane.along)
-    strength_db = level_at_1m_db(echo) - float(radar.gain_db(foot))
+    strength_db = _strength_db(echo, radar, section.plane)
     near_foot = section.around(foot, 0.25) & section.through
 
-    if probability is not None and near_foot.any() and probability[near_foot].mean() > LIKELY:
+    if (
+        probability is not None
+        and near_foot.any()
+        and probability[near_foot].mean() > GLASS_PROBABILITY
+    ):
         glass = section.through & (probability > UNLIKELY)
         band = abs(section.z_m - foot[2]) < 0.5
         for bay in find_bays(

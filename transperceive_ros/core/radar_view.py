@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from functools import cached_property
 from itertools import combinations_with_replacement
 
+import cv2
 import numpy as np
 
 from transperceive_ros.core import poses
@@ -44,7 +46,7 @@ def weakest_pane_db(settings: Settings) -> float:
 
 def level_at_1m_db(echo: Echo) -> float:
     """How loud the echo would be from 1 m if a plane sent it."""
-    return echo.snr_db + 20 * float(np.log10(max(echo.range_m, 0.01)))
+    return echo.snr_db + 20 * math.log10(max(echo.range_m, 0.01))
 
 
 class RadarView:
@@ -63,6 +65,9 @@ class RadarView:
         self.heading_rad = float(np.arctan2(self.pose[1, 0], self.pose[0, 0]))
         self.echoes = echoes_of(profile, settings)
         self.searched_m = searched_range_m(profile, settings.echoes)
+        self._offsets = cv2.transform(surfaces.points, np.column_stack([np.eye(3), -self.origin]))
+        self.range_m = poses.length(self._offsets)  # of each pixel, radially from the radar
+        self._reflectors: dict[float, np.ndarray] = {}
 
     def gain_db(self, points: np.ndarray) -> np.ndarray:
         """Two-way gain towards each point: an elliptical Gaussian main lobe."""
@@ -106,22 +111,23 @@ class RadarView:
 
     def reflectors_at(self, range_m: float) -> np.ndarray:
         """The opaque pixels that could have sent an echo from this range."""
-        return abs(self.reflector_range_m - range_m) <= self.tolerance_m(range_m)
+        if range_m not in self._reflectors:
+            pixels = self._echoing & (abs(self.range_m - range_m) <= self.tolerance_m(range_m))
+            points = self.surfaces.points.reshape(-1, 3).compress(pixels.ravel(), 0)
+            pixels[pixels] = self.gain_db(points) > SIDE_LOBES_DB
+            self._reflectors[range_m] = pixels
+        return self._reflectors[range_m]
 
     def accounts_for(self, echo: Echo) -> bool:
         return np.count_nonzero(self.reflectors_at(echo.range_m)) >= MIN_REFLECTOR_PX
 
     @cached_property
-    def reflector_range_m(self) -> np.ndarray:
-        """Radial range of each edge and of each surface that faces the beam; inf elsewhere."""
-        surfaces = self.surfaces
-        offsets = surfaces.points - self.origin.astype(np.float32)
-        range_m = poses.length(offsets)
+    def _echoing(self) -> np.ndarray:
+        """Edges, and surfaces that face the radar."""
+        surfaces, offsets, range_m = self.surfaces, self._offsets, self.range_m
         facing = np.einsum("...i,...i", offsets, surfaces.normals) > range_m * np.cos(
             np.radians(GRAZING_DEG)
         )
         # A floor that a tilted radar looks down on does echo; one that it skims does not.
         floor_below = surfaces.floor & (-offsets[..., 2] > range_m * np.cos(np.radians(20)))
-        echoing = (surfaces.solid & facing) | surfaces.edges | floor_below
-        echoing[echoing] = self.gain_db(surfaces.points[echoing]) > SIDE_LOBES_DB
-        return np.where(echoing, range_m, np.inf)
+        return (surfaces.solid & facing) | surfaces.edges | floor_below

@@ -9,9 +9,8 @@ import numpy as np
 
 from transperceive_ros.core.camera import Camera
 from transperceive_ros.core.fusion import Glass
-from transperceive_ros.core.observation import GLASS
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.types import Evidence, Objects, Pane
+from transperceive_ros.core.types import GLASS, Evidence, Objects, Pane
 
 IN_PLANE_M = 0.06  # a frame or a sticker, already measured where it is
 COARSE_PX = 8
@@ -33,23 +32,26 @@ def repair_depth(
 ) -> Repair:
     # A remembered pane is good enough to steer around, but not to overwrite a measurement with.
     panes = [pane for pane in glass.optical_panes if Evidence.MEMORY not in pane.evidence]
-    pane_depth_m = _pane_depth_m(panes, camera)
-    margin_m = IN_PLANE_M + 2 * settings.depth.noise_at_1m_m * np.square(depth_m)
-    in_outline = np.isfinite(pane_depth_m)
-    on_pane = in_outline & ~(depth_m <= pane_depth_m + margin_m)
-    repaired_m = np.where(on_pane, pane_depth_m, depth_m)
+    repaired_m = depth_m.copy()
+    in_outline, on_pane = np.zeros((2, *depth_m.shape), bool)
+    for pane in panes:
+        window = _window(pane, camera)
+        measured_m, pane_m = depth_m[window], pane.depth_along(camera.rays[window])
+        in_outline[window] |= (inside := pane_m < np.inf)
+        front_m = measured_m * (1 - 2 * settings.depth.noise_at_1m_m * measured_m) - IN_PLANE_M
+        behind = inside & ~(front_m <= pane_m) & ~(repaired_m[window] <= pane_m)
+        np.copyto(repaired_m[window], pane_m, where=behind)
+        on_pane[window] |= behind
 
     unplaced = np.zeros_like(on_pane)
     if probability is not None and glass.observation.probability is not None:
-        disproved = cv2.dilate(
-            glass.observation.disproved.view(np.uint8), np.ones((3, 3), np.uint8)
-        )
-        unplaced = (
-            (probability >= GLASS)
-            & ~in_outline
-            & (cv2.resize(disproved, camera.size, interpolation=cv2.INTER_NEAREST) == 0)
-        )
-        repaired_m[unplaced] = np.nan
+        unplaced = (probability >= GLASS) & ~in_outline
+        if glass.observation.disproved.any():
+            disproved = cv2.dilate(
+                glass.observation.disproved.view(np.uint8), np.ones((3, 3), np.uint8)
+            )
+            unplaced &= cv2.resize(disproved, camera.size, interpolation=cv2.INTER_NEAREST) == 0
+        np.copyto(repaired_m, np.nan, where=unplaced)
 
     if objects is not None:
         labels = objects.instances[objects.mask]
@@ -62,16 +64,12 @@ def repair_depth(
     return Repair(repaired_m, on_pane | unplaced)
 
 
-def _pane_depth_m(panes: list[Pane], camera: Camera) -> np.ndarray:
-    nearest_m = np.full((camera.height, camera.width), np.inf, np.float32)
-    for pane in panes:
-        # A coarse look finds the part of the image that is worth a fine one.
-        coarse = np.isfinite(pane.depth_along(camera.rays[::COARSE_PX, ::COARSE_PX]))
-        coarse |= not coarse.any()  # a sliver can fall between its rays
-        left, top, width, height = COARSE_PX * np.array(cv2.boundingRect(coarse.view(np.uint8)))
-        window = np.s_[
-            max(top - COARSE_PX, 0) : top + height + COARSE_PX,
-            max(left - COARSE_PX, 0) : left + width + COARSE_PX,
-        ]
-        np.minimum(nearest_m[window], pane.depth_along(camera.rays[window]), out=nearest_m[window])
-    return nearest_m
+def _window(pane: Pane, camera: Camera) -> tuple[slice, slice]:
+    """The part of the image that is worth a fine look, by a coarse one."""
+    coarse = pane.nearness_along(camera.strided(COARSE_PX).rays) > 0
+    coarse |= not coarse.any()  # a sliver can fall between its rays
+    left, top, width, height = (COARSE_PX * x for x in cv2.boundingRect(coarse.view(np.uint8)))
+    return np.s_[
+        max(top - COARSE_PX, 0) : top + height + COARSE_PX,
+        max(left - COARSE_PX, 0) : left + width + COARSE_PX,
+    ]

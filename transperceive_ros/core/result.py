@@ -8,10 +8,9 @@ import numpy as np
 
 from transperceive_ros.core import drawing
 from transperceive_ros.core.fusion import BLIND, Glass
-from transperceive_ros.core.observation import GLASS
 from transperceive_ros.core.repair import Repair, repair_depth
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.types import Frame, Objects
+from transperceive_ros.core.types import GLASS, Frame, Objects
 
 TOO_DARK = "Too dark for GlassFormer, so panes rest on radar and depth alone: more light helps."
 

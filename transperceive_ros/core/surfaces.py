@@ -5,6 +5,7 @@ All of it lies on a coarse grid in the *level* frame: origin at the camera, z up
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -54,12 +55,13 @@ def analyse(
     # Inverse depth is linear across a plane, and stereo noise is constant in it.
     inverse = np.where(valid, 1 / depth_m, np.float32(0))
     normals = _normals(inverse, valid, camera)
-    points = camera.rays * depth_m[..., None]
+    points = camera.rays * cv2.merge([depth_m] * 3)
     up, floor_z_m = _floor(points.reshape(-1, 3), normals.reshape(-1, 3), base_from_optical)
 
     level_from_optical = _level_frame(up)
-    turn = level_from_optical[:3, :3].T.astype(np.float32)
-    rays, points = camera.rays @ turn, points @ turn
+    rays, points, normals = (
+        cv2.transform(each, level_from_optical[:3, :3]) for each in (camera.rays, points, normals)
+    )
     floor = np.zeros_like(valid)
     if floor_z_m is not None:
         # Points below the floor are its reflections.
@@ -70,7 +72,7 @@ def analyse(
     edges = solid & _edges(inverse, valid | holes, settings)
     return Surfaces(
         camera, stride, settings, level_from_optical, floor_z_m,
-        rays, depth_m, points, normals @ turn, floor, solid, edges, holes,
+        rays, depth_m, points, normals, floor, solid, edges, holes,
     )  # fmt: skip
 
 
@@ -81,7 +83,8 @@ def _normals(inverse: np.ndarray, valid: np.ndarray, camera: Camera) -> np.ndarr
     by_x = cv2.Sobel(smooth, cv2.CV_32F, 1, 0, scale=camera.fx / 8)
     by_y = cv2.Sobel(smooth, cv2.CV_32F, 0, 1, scale=camera.fy / 8)
     by_z = smooth - camera.rays[..., 0] * by_x - camera.rays[..., 1] * by_y
-    return poses.unit(np.dstack([by_x, by_y, by_z]))
+    length = np.maximum(np.sqrt(by_x * by_x + by_y * by_y + by_z * by_z), 1e-9)
+    return cv2.merge([by_x / length, by_y / length, by_z / length])
 
 
 def _floor(
@@ -92,37 +95,35 @@ def _floor(
     if base_from_optical is not None:
         up, slack_deg = base_from_optical[2, :3], 20
         height_m = float(base_from_optical[2, 3]) if base_from_optical[2, 3] > 0 else None
-    flat = (normals @ up < -np.cos(np.radians(slack_deg))) & (points[:, 2] < 5)
-    if np.count_nonzero(flat) >= 150:
-        every = max(np.count_nonzero(flat) // 600, 1)
-        sample, seeds = (each[np.flatnonzero(flat)[::every]] for each in (points, normals))
+    min_facing = math.cos(math.radians(slack_deg))
+    flat = np.flatnonzero((normals @ up.astype(np.float32) < -min_facing) & (points[:, 2] < 5))
+    if len(flat) >= 150:
+        every = max(len(flat) // 600, 1)
+        sample, seeds = (each.take(flat[::every], 0) for each in (points, normals))
         chosen = np.linspace(0, len(sample) - 1, 24).astype(int)
         offsets_m = sample @ seeds[chosen].T - (sample[chosen] * seeds[chosen]).sum(1)
         inliers = abs(offsets_m[:, (abs(offsets_m) < 0.03).sum(0).argmax()]) < 0.03
         for _ in range(3):
-            centre = sample[inliers].mean(0)
-            spreads, axes = np.linalg.eigh(
-                (sample[inliers] - centre).T @ (sample[inliers] - centre)
-            )
+            centre = inliers @ sample / np.count_nonzero(inliers)
+            offsets = sample - centre
+            spreads, axes = np.linalg.eigh(offsets.T * inliers @ offsets)
             normal = axes[:, 0] * np.sign(axes[:, 0] @ up)
-            inliers = abs((sample - centre) @ normal) <= 0.02 + np.sqrt(
-                max(spreads[0], 0) / len(sample)
-            )
+            inliers = abs(offsets @ normal) <= 0.02 + np.sqrt(max(spreads[0], 0) / len(sample))
         measured_m = float(-normal @ centre)
         broad = inliers.sum() * every >= 150 and spreads[1] / inliers.sum() > 0.04**2
         # A table is flat too, and the mount tells it from the floor.
         plausible = measured_m > (0.05 if height_m is None else height_m - 0.15)
-        if broad and plausible and normal @ up > np.cos(np.radians(slack_deg)):
+        if broad and plausible and normal @ up > min_facing:
             return normal, -measured_m
     return up, None if height_m is None else -height_m
 
 
 def _level_frame(up: np.ndarray) -> np.ndarray:
     # The image's x axis stays horizontal even when the camera looks straight down.
-    sideways = np.array([1.0, 0, 0]) if abs(up[0]) < 0.7 else np.cross([0, 0, 1.0], up)
-    ahead = poses.unit(np.cross(up, sideways))
+    sideways = np.array([1.0, 0, 0]) if abs(up[0]) < 0.7 else np.array([-up[1], up[0], 0])
+    ahead = poses.unit(poses.cross(up, sideways))
     pose = np.eye(4)
-    pose[:3, :3] = ahead, np.cross(up, ahead), up
+    pose[:3, :3] = ahead, poses.cross(up, ahead), up
     return pose
 
 
@@ -130,11 +131,10 @@ def _unexplained_holes(
     inverse: np.ndarray, valid: np.ndarray, camera: Camera, settings: DepthSettings
 ) -> np.ndarray:
     """Holes other than stereo shadow, the left band, the range limits and speckle."""
-    columns = np.arange(camera.width)
+    columns = np.arange(camera.width, dtype=np.int16)
     left = np.maximum.accumulate(np.where(valid, columns, -1), axis=1)
     right = np.minimum.accumulate(np.where(valid, columns, camera.width)[:, ::-1], axis=1)[:, ::-1]
-    padded = np.pad(inverse, ((0, 0), (1, 1)))
-    on_left, on_right = (np.take_along_axis(padded, side + 1, 1) for side in (left, right))
+    on_left, on_right = _from_columns(inverse, left), _from_columns(inverse, right)
     # The second imager cannot see a strip to the left of anything nearer. The left band is the
     # same strip, with nothing before it.
     shadow_px = camera.fx * settings.baseline_m * (on_right - on_left)
@@ -149,9 +149,15 @@ def _unexplained_holes(
 def _edges(inverse: np.ndarray, known: np.ndarray, settings: DepthSettings) -> np.ndarray:
     """The near side of each jump in depth. A slope, however steep, bulges nowhere."""
     # A stereo shadow hides the farther surface, which is the one on its left.
-    source = np.maximum.accumulate(np.where(known, np.arange(inverse.shape[1]), 0), axis=1)
-    filled = np.take_along_axis(inverse, source, 1)
+    source = np.maximum.accumulate(known * np.arange(inverse.shape[1], dtype=np.int16), axis=1)
+    filled = _from_columns(inverse, source)
     bulges = [filled - cv2.blur(filled, size) for size in ((3, 1), (1, 3))]
-    after_left_band = np.take_along_axis(known, source, 1)
-    inside = cv2.erode(after_left_band.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    after_left_band = _from_columns(known.view(np.uint8), source)
+    inside = cv2.erode(after_left_band, np.ones((3, 3), np.uint8)) > 0
     return inside & (np.maximum(*bulges) > 0.007 + 3.5 * settings.noise_at_1m_m)
+
+
+def _from_columns(image: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Each pixel taken from the given column of its row; 0 where that is outside."""
+    rows = np.indices(columns.shape, np.int16)[0]
+    return cv2.remap(image, cv2.merge([columns, rows]), np.zeros(0), cv2.INTER_NEAREST)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
@@ -14,6 +15,8 @@ from transperceive_ros.core.camera import Camera
 
 NS = 1_000_000_000
 MAX_RADAR_RANGE_M = 100.0
+GLASS = 128  # of 255: from here up, a probability image or a graded prior says glass
+GLASS_PROBABILITY = (GLASS - 0.5) / 255
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,7 @@ class Pane:
 
     @cached_property
     def width_m(self) -> float:
-        return float(poses.length(self.right - self.left))
+        return math.dist(self.right.tolist(), self.left.tolist())
 
     @cached_property
     def along(self) -> np.ndarray:
@@ -110,8 +113,9 @@ class Pane:
         return np.array([self.left, self.right, self.right + self.rise, self.left + self.rise])
 
     def moved(self, pose: np.ndarray) -> Pane:
-        left, right = poses.apply(pose, np.array([self.left, self.right]))
-        return replace(self, left=left, right=right, rise=pose[:3, :3] @ self.rise)
+        turn, shift = pose[:3, :3], pose[:3, 3]
+        left, right, rise = turn @ self.left + shift, turn @ self.right + shift, turn @ self.rise
+        return Pane(left, right, rise, self.evidence, self.strength_db)
 
     def between(self, start_m: float, end_m: float) -> Pane:
         """The stretch of this plane between two distances from `left`."""
@@ -126,13 +130,21 @@ class Pane:
 
     def depth_along(self, rays: np.ndarray) -> np.ndarray:
         """How far each of an image of rays must be scaled to meet the pane; inf if it misses."""
-        # In the basis of a corner and the two edges, a ray is (1, across, up) over its scale.
-        basis = np.array([self.left, self.right - self.left, self.rise]).T
+        with np.errstate(divide="ignore"):
+            return 1 / self.nearness_along(rays)
+
+    def nearness_along(self, rays: np.ndarray) -> np.ndarray:
+        """The inverse of `depth_along`, which is cheaper: 0 where a ray misses."""
         if abs(self.distance_m) < 1e-6:
-            return np.full(rays.shape[:2], np.inf, rays.dtype)
-        inverse, across, up = cv2.split(cv2.transform(rays, np.linalg.inv(basis)))
-        hit = (np.minimum(across, up) >= 0) & (np.maximum(across, up) <= inverse)
-        return np.divide(1, inverse, out=np.full_like(inverse, np.inf), where=hit)
+            return np.zeros(rays.shape[:2], rays.dtype)
+        nearness, across, up = cv2.split(cv2.transform(rays, self._onto_edges))
+        hit = (np.minimum(across, up) >= 0) & (np.maximum(across, up) <= nearness)
+        return cv2.copyTo(nearness, hit.view(np.uint8))
+
+    @cached_property
+    def _onto_edges(self) -> np.ndarray:
+        """In the basis of a corner and the two edges, a ray is (1, across, up) over its scale."""
+        return np.linalg.inv(np.array([self.left, self.right - self.left, self.rise]).T)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import numpy as np
 
 from transperceive_ros.core.bays import Bay, find_bays, pane_in
 from transperceive_ros.core.planes import MIN_SPAN_M, Plane, Section, Support
+from transperceive_ros.core.ranks import percentiles
 from transperceive_ros.core.settings import PaneSettings
 from transperceive_ros.core.surfaces import Surfaces
 from transperceive_ros.core.types import Evidence, Pane
@@ -54,7 +55,7 @@ def floor_line(surfaces: Surfaces, mask: np.ndarray, max_range_m: float) -> Plan
     edge[1:] = mask[:-1] & ~mask[1:]
     support = Support(surfaces, edge & surfaces.floor, max_range_m, any_facing=True)
     for plane in support.best(support.chords(40)):
-        held = support.holding([plane], slack_m=0.04)[0]
+        held = support.holding(plane, slack_m=0.04)
         if held.mean() > 0.7 and np.ptp(support.points[held] @ plane.along) > MIN_FLOOR_LINE_M:
             return plane
     return None
@@ -88,24 +89,24 @@ def _panes(
     support = Support(
         surfaces, surfaces.solid & (rim | pixels & surfaces.edges), 1.5 * settings.max_range_m
     )
-    candidates = [(plane, Evidence.FRAME) for plane in support.best(support.chords(120), count=3)]
-    if confidence >= UNFRAMED_CONFIDENCE and (
-        line := floor_line(surfaces, pixels, settings.max_range_m)
-    ):
-        candidates.append((line, Evidence.FLOOR_LINE))
 
-    for plane, placed_by in candidates:
+    def candidates() -> Iterator[tuple[Plane, Evidence]]:
+        for plane in support.best(support.chords(120), count=3):
+            yield plane, Evidence.FRAME
+        if confidence >= UNFRAMED_CONFIDENCE and (
+            line := floor_line(surfaces, pixels, settings.max_range_m)
+        ):
+            yield line, Evidence.FLOOR_LINE
+
+    for plane, placed_by in candidates():
         section = Section(surfaces, plane, settings.max_range_m)
         glass = pixels & section.through
         if not 0.2 < plane.distance_m <= settings.max_range_m or glass.sum() < 0.5 * pixels.sum():
             continue
         if placed_by is Evidence.FRAME and not _enclosed(section, pixels):
             continue
-        rows = (
-            section.met
-            & (section.z_m > np.percentile(section.z_m[glass], 5))
-            & (section.z_m < np.percentile(section.z_m[glass], 95))
-        )
+        low_m, high_m = percentiles(section.z_m[glass], 5, 95)
+        rows = section.met & (section.z_m > low_m) & (section.z_m < high_m)
         bays = find_bays(section, glass & rows, (section.opaque | section.through) & ~glass & rows)
         on_posts_alone = placed_by is Evidence.FRAME and support.longest_run_m(plane) < MIN_SPAN_M
         if on_posts_alone and not (

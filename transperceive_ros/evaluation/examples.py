@@ -30,8 +30,7 @@ class Example:
         if self.mask is None:
             return np.zeros(size[::-1], np.uint8)
         mask = resized_labels(images.read_mask(self.mask), size)
-        # Only our own masks, which come with a camera file, use grey to mean unlabelled.
-        if self._beside("cameras", ".json"):
+        if self._is_ours:
             return mask
         # Class numbers and palette colours may be dim. Around white, dim is a soft edge.
         return (mask > (127 if mask.max() > 250 else 0)) * np.uint8(255)
@@ -42,7 +41,10 @@ class Example:
 
     def prior(self) -> np.ndarray | None:
         path = self._beside("radar_mask", ".png")
-        return None if path is None else (images.read_mask(path) > 0) * np.uint8(255)
+        if path is None:
+            return None
+        prior = images.read_mask(path)
+        return prior if self._is_ours else (prior > 0) * np.uint8(255)
 
     def instances(self) -> np.ndarray | None:
         path = self._beside("instances", ".png")
@@ -62,6 +64,11 @@ class Example:
         path = self._beside("cameras", ".json")
         fields = path and json.loads(path.read_bytes())
         return Camera(**fields | {"distortion": tuple(fields["distortion"])}) if fields else None
+
+    @property
+    def _is_ours(self) -> bool:
+        """Only our own images, which come with a camera file, give grey a meaning."""
+        return self._beside("cameras", ".json") is not None
 
     def _metres(self, folder: str) -> np.ndarray | None:
         path = self._beside(folder, ".png")

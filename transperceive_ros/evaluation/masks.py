@@ -10,8 +10,9 @@ import cv2
 import numpy as np
 
 from transperceive_ros.core import images
-from transperceive_ros.core.observation import GLASS, is_dark
+from transperceive_ros.core.observation import is_dark
 from transperceive_ros.core.settings import Settings
+from transperceive_ros.core.types import GLASS
 from transperceive_ros.evaluation.examples import Example
 from transperceive_ros.evaluation.worst_cases import WorstCases
 from transperceive_ros.inference.predictors import GlassFormer, Modest
@@ -85,6 +86,8 @@ def score_masks(
         for group in ("all", light):
             evaluation.groups[group].add(probability, labels)
         if prior is not None:
-            evaluation.groups[f"{light}, prior alone"].add(cv2.resize(prior, size), labels)
+            evaluation.groups[f"{light}, prior alone"].add(
+                (cv2.resize(prior, size) >= GLASS) * np.uint8(255), labels
+            )
         evaluation.worst.add(example.image.name, colour, probability >= GLASS, labels)
     return evaluation

@@ -12,11 +12,10 @@ from transperceive_ros.core.camera import subsample
 from transperceive_ros.core.drawing import GLASS_RGB
 from transperceive_ros.core.echoes import searched_range_m
 from transperceive_ros.core.fusion import Glass
-from transperceive_ros.core.observation import GLASS
 from transperceive_ros.core.radar_view import echoes_of
 from transperceive_ros.core.result import Result
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.types import Evidence, Frame, Objects, Pane, RangeProfile
+from transperceive_ros.core.types import GLASS, Evidence, Frame, Objects, Pane, RangeProfile
 from transperceive_ros.messages import encode
 from transperceive_ros.messages.encode import Fields
 
@@ -52,7 +51,12 @@ def radar(profile: RangeProfile, settings: Settings) -> Messages:
 
 
 def prior(frame: Frame, pixels: np.ndarray | None) -> Messages:
-    return {} if pixels is None else {"glass/prior": lambda: encode.image(_header(frame), pixels)}
+    if pixels is None:
+        return {}
+    return {
+        "glass/graded_prior": lambda: encode.image(_header(frame), pixels),
+        "glass/prior": lambda: encode.image(_header(frame), pixels >= GLASS),
+    }
 
 
 def glassformer(frame: Frame, probability: np.ndarray) -> Messages:

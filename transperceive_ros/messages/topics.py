@@ -24,7 +24,7 @@ CAMERA = {
 }
 
 RADAR = {"radar/range_profile": CLOUD, "radar/range": "sensor_msgs/msg/Range"}
-PRIOR = {"glass/prior": IMAGE}
+PRIOR = {"glass/prior": IMAGE, "glass/graded_prior": IMAGE}
 GLASSFORMER = {"glass/mask": IMAGE, "glass/probability": IMAGE}
 MODEST = {f"objects/{name}": IMAGE for name in ("mask", "instances", "depth", "anchored")}
 FUSION = {

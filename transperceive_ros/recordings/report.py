@@ -15,6 +15,7 @@ import numpy as np
 from transperceive_ros.core import drawing, images, obstacles, poses
 from transperceive_ros.core.errors import kind_of
 from transperceive_ros.core.result import Result
+from transperceive_ros.core.types import GLASS
 from transperceive_ros.pipeline import Pipeline
 from transperceive_ros.recordings.recording import Recording
 
@@ -80,7 +81,9 @@ def _pictures(result: Result) -> dict[str, str]:
     )
     pictures = {"colour": frame.colour, "mask": result.overlay()}
     if result.prior is not None:
-        pictures["prior"] = drawing.tinted(frame.colour // 2, result.prior, drawing.PRIOR_RGB)
+        pictures["prior"] = drawing.tinted(
+            frame.colour // 2, result.prior >= GLASS, drawing.PRIOR_RGB
+        )
     if frame.depth_m is not None and result.repair is not None:
         for name, depth_m in (("raw", frame.depth_m), ("repaired", result.repair.depth_m)):
             pictures[name] = drawing.depth_colours(

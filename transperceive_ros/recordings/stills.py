@@ -12,11 +12,10 @@ import numpy as np
 from transperceive_ros.core import drawing, images
 from transperceive_ros.core.camera import Camera
 from transperceive_ros.core.errors import UserError
-from transperceive_ros.core.observation import GLASS
 from transperceive_ros.core.registration import rescale_aligned
 from transperceive_ros.core.result import Result
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.types import Frame
+from transperceive_ros.core.types import GLASS, Frame
 from transperceive_ros.inference.predictors import ASSUMED_FOV_DEG
 from transperceive_ros.pipeline import Pipeline
 
