@@ -51,6 +51,19 @@ def cli(capsys, monkeypatch):
 
 
 @pytest.fixture
+def params(tmp_path):
+    """Writes a parameter file, and gives the options that name it."""
+    from transperceive_ros.core import parameter_file
+
+    def write(values):
+        plain = {name: str(x) if isinstance(x, Path) else x for name, x in values.items()}
+        (tmp_path / "params.yaml").write_text(parameter_file.dump(plain))
+        return "--params", tmp_path / "params.yaml"
+
+    return write
+
+
+@pytest.fixture
 def ros(tmp_path):
     from ros_helpers import Ros
 

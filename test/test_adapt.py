@@ -57,7 +57,7 @@ def brief(monkeypatch, tmp_path):
     return tmp_path / "site"
 
 
-def test_a_better_model_is_handed_over_and_can_be_adapted_again(cli, brief, tmp_path, monkeypatch):
+def test_a_better_model_is_handed_over(cli, brief, tmp_path, monkeypatch):
     monkeypatch.setattr(adapt, "RECIPE", replace(adapt.RECIPE, epochs=20))
     assert "before" in cli("adapt", brief, "--out", tmp_path / "site.onnx")
     model = load_model("glassformer", str(tmp_path / "site.onnx"))

@@ -11,17 +11,14 @@ import pytest
 from fake_camera import FakeCamera
 from fake_radar import FakeRadar
 
-from transperceive_ros.core import parameter_file
 from transperceive_ros.inference import backbone
 
 FETCH = "from transperceive_ros.inference import backbone as b; b.read_weights(b.fetch_weights())"
 
 
 def test_a_killed_download_and_two_nodes_starting_together_leave_a_sound_cache(tmp_path):
-    weights, half_sent, killed = (
-        backbone.fetch_weights().read_bytes(),
-        *(threading.Event() for _ in "ab"),
-    )
+    weights = backbone.fetch_weights().read_bytes()
+    half_sent, killed = threading.Event(), threading.Event()
 
     class Hub(BaseHTTPRequestHandler):
         def do_HEAD(self):
@@ -62,25 +59,22 @@ def test_a_killed_download_and_two_nodes_starting_together_leave_a_sound_cache(t
     assert next(tmp_path.rglob(backbone.FILE)).read_bytes() == weights
 
 
-def test_doctor_tries_the_sensors_and_gives_each_fault_its_fix(cli, tmp_path):
-    radar, params = FakeRadar(tmp_path / "tty"), tmp_path / "p.yaml"
+def test_doctor_tries_the_sensors_and_gives_each_fault_its_fix(cli, params, tmp_path):
+    radar = FakeRadar(tmp_path / "tty")
     FakeCamera().record(tmp_path / "clip.db3", 10)
-    values = {"radar.serial_port": str(radar.port), "camera.recording": str(tmp_path / "clip.db3")}
-    params.write_text(parameter_file.dump(values))
-    lines = [line.split()[:2] for line in cli("doctor", "--params", params).splitlines()]
+    values = {"radar.serial_port": radar.port, "camera.recording": tmp_path / "clip.db3"}
+    lines = [line.split()[:2] for line in cli("doctor", *params(values)).splitlines()]
     for subject in ("provider", "glassformer", "modest", "backbone", "radar", "camera"):
         assert ["ok", subject] in lines
 
     radar.unplug()
-    assert "correct radar.serial_port" in cli("doctor", "--params", params)
-    params.write_text(parameter_file.dump(values | {"inference.backbone_folder": str(tmp_path)}))
-    assert cli("doctor", "--params", params, fails=True) == 1
+    assert "correct radar.serial_port" in cli("doctor", *params(values))
+    assert cli("doctor", *params(values | {"inference.backbone_folder": tmp_path}), fails=True) == 1
 
 
-def test_bench_reports_every_stage_that_runs(cli, tmp_path):
+def test_bench_reports_every_stage_that_runs(cli, params):
     off = {"glassformer.enabled": False, "modest.enabled": False}
-    (tmp_path / "p.yaml").write_text(parameter_file.dump(off))
-    report = json.loads(cli("bench", "--json", "--passes", 1, "--params", tmp_path / "p.yaml"))
+    report = json.loads(cli("bench", "--json", "--passes", 1, *params(off)))
     assert report["stages"].keys() == {"prior", "panes", "repair", "geometry"}
     assert all(0 < each["median_ms"] <= each["p95_ms"] for each in report["stages"].values())
 

@@ -70,7 +70,7 @@ def test_both_generations_of_key_names_load(network, tmp_path, version):
 
 
 def test_an_imported_checkpoint_runs_on_the_radars_window_with_the_papers_prior(
-    cli, network, tmp_path
+    cli, params, network, tmp_path
 ):
     torch.save(as_saved(network, 4), tmp_path / "best.pth")
     cli("import", tmp_path / "best.pth", "--out", tmp_path / "paper.onnx")
@@ -89,19 +89,8 @@ def test_an_imported_checkpoint_runs_on_the_radars_window_with_the_papers_prior(
     assert abs(probability[window] - expected).mean() < 0.1 * expected.std()
     assert np.unique(probability[:, : window[1].start]) == [127]
 
-    (tmp_path / "p.yaml").write_text(
-        f"/**:\n  ros__parameters:\n    glassformer.model: {tmp_path / 'paper.onnx'}"
-    )
-    arguments = (
-        "run",
-        RECORDING,
-        "--out",
-        tmp_path / "out",
-        "--model",
-        "glassformer",
-        "--params",
-        tmp_path / "p.yaml",
-    )
+    paper = params({"glassformer.model": tmp_path / "paper.onnx"})
+    arguments = ("run", RECORDING, "--out", tmp_path / "out", "--model", "glassformer", *paper)
     assert "set prior.method to 'paper'" in cli(*arguments, fails=True)
 
 
@@ -128,19 +117,8 @@ def test_it_trains_from_a_segformer_on_plain_folders(cli, network, tmp_path):
             tmp_path / "image" / f"{name}.jpg", images.read_colour(RECORDING / "color" / "20.jpg")
         )
         images.write(tmp_path / "mask" / f"{name}.png", np.tri(360, 640, dtype=np.uint8))
-    cli(
-        "train",
-        "glassformer",
-        tmp_path,
-        "--variant",
-        "paper",
-        "--encoder",
-        tmp_path,
-        "--epochs",
-        1,
-        "--out",
-        tmp_path / "run",
-    )
+    options = ("--variant", "paper", "--encoder", tmp_path, "--epochs", 1)
+    cli("train", "glassformer", tmp_path, *options, "--out", tmp_path / "run")
     name = "encoder.stages.2.blocks.4.query.weight"
     moved = checkpoint.load(tmp_path / "run")["network"][name] - network.state_dict()[name]
     assert 0 < moved.abs().max() < 2e-4, "one step of 1e-4 from where it started"

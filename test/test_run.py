@@ -199,13 +199,9 @@ def test_predict_repairs_only_the_objects_depth(cli, tmp_path):
     assert "exists" in cli(*arguments, "--intrinsics", "381,381,320,180", fails=True)
 
 
-def test_models_carries_the_backbone_to_a_robot_and_notices_damage(cli, tmp_path):
+def test_models_carries_the_backbone_to_a_robot_and_notices_damage(cli, params, tmp_path):
     assert "checksum correct" in cli("models", "--to", tmp_path / "usb")
-    (tmp_path / "p.yaml").write_text(
-        f"/**:\n  ros__parameters:\n    inference.backbone_folder: {tmp_path / 'usb'}"
-    )
-    assert str(tmp_path / "usb") in cli("models", "--offline", "--params", tmp_path / "p.yaml")
+    carried = params({"inference.backbone_folder": tmp_path / "usb"})
+    assert str(tmp_path / "usb") in cli("models", "--offline", *carried)
     (tmp_path / "usb" / "model.safetensors").write_bytes(b"cut short")
-    assert "damaged" in cli(
-        "predict", COLOUR, "--out", tmp_path, "--params", tmp_path / "p.yaml", fails=True
-    )
+    assert "damaged" in cli("predict", COLOUR, "--out", tmp_path, *carried, fails=True)

@@ -12,14 +12,12 @@ from transperceive_ros.core.settings import PARAMETERS, Settings
 from transperceive_ros.messages import topics
 
 ROOT = Path(__file__).parents[1]
+LAUNCH = ROOT / "launch" / "perception.launch.py"
 
 
 def load(tmp_path, body, encoding="utf-8", head="/**:\n  ros__parameters:\n    "):
     (tmp_path / "p.yaml").write_bytes((head + body + "\n").replace("\n", "\r\n").encode(encoding))
     return parameter_file.load(tmp_path / "p.yaml")
-
-
-LAUNCH = ROOT / "launch" / "perception.launch.py"
 
 
 def test_the_shipped_file_holds_every_default_with_its_description():

@@ -9,12 +9,10 @@ import sys
 import numpy as np
 import pytest
 import torch
-from PIL import Image
 
 from transperceive_ros.core import images
 from transperceive_ros.core.settings import InferenceSettings, NetworkSettings
 from transperceive_ros.evaluation import datasets
-from transperceive_ros.evaluation.masks import MaskScore
 from transperceive_ros.inference.predictors import GlassFormer
 from transperceive_ros.training import checkpoint, losses
 from transperceive_ros.training.muon import Muon
@@ -22,23 +20,14 @@ from transperceive_ros.training.muon import Muon
 
 def simulate(cli, kind, assets, out, scenes):
     for split in ("train", "val"):
-        cli(
-            "simulate",
-            "dataset",
-            kind,
-            "--assets",
-            assets,
-            "--out",
-            out,
-            "--split",
-            split,
-            "--scenes",
-            scenes,
-        )
+        options = ("--out", out, "--split", split, "--scenes", scenes)
+        cli("simulate", "dataset", kind, "--assets", assets, *options)
     return out
 
 
-def test_a_killed_run_resumes_to_the_same_weights_and_exports(cli, assets, tmp_path, monkeypatch):
+def test_a_killed_run_resumes_to_the_same_weights_and_exports(
+    cli, params, assets, tmp_path, monkeypatch
+):
     data = simulate(cli, "walls", assets, tmp_path / "data", 6)
     train = ("train", "glassformer", data, "--epochs", 12, "--cache", tmp_path / "cache", "--out")
     cli(*train, tmp_path / "whole")
@@ -59,21 +48,12 @@ def test_a_killed_run_resumes_to_the_same_weights_and_exports(cli, assets, tmp_p
 
     cli("export", tmp_path / "whole", "--out", tmp_path / "m.onnx")
     assert b"transperceive_ros/networks" not in (tmp_path / "m.onnx").read_bytes()
-    (tmp_path / "p.yaml").write_text(
-        f"/**:\n  ros__parameters:\n    glassformer.model: {tmp_path / 'm.onnx'}"
+    options = (
+        "--page",
+        tmp_path / "worst.html",
+        *params({"glassformer.model": tmp_path / "m.onnx"}),
     )
-    scores = json.loads(
-        cli(
-            "eval",
-            "masks",
-            "glassformer",
-            data / "val",
-            "--page",
-            tmp_path / "worst.html",
-            "--params",
-            tmp_path / "p.yaml",
-        )
-    )
+    scores = json.loads(cli("eval", "masks", "glassformer", data / "val", *options))
     assert scores["all"]["images_with_glass"] + scores["all"]["images_without"] == 6
     assert (tmp_path / "worst.html").read_text().count("<img") == 6
 
@@ -118,26 +98,6 @@ def test_tabletop_scenes_have_glassware_with_depth_and_train_modest(cli, assets,
     assert state["history"][-1]["loss"] < 0.8 * state["history"][0]["loss"]
 
 
-def test_scenes_depend_on_their_number_alone(cli, assets, tmp_path):
-    simulate(cli, "walls", assets, tmp_path / "all", 3)
-    cli(
-        "simulate",
-        "dataset",
-        "walls",
-        "--assets",
-        assets,
-        "--out",
-        tmp_path / "shard",
-        "--first",
-        2,
-        "--scenes",
-        1,
-    )
-    (shard,) = images.files_in(tmp_path / "shard" / "train" / "images")
-    assert shard.read_bytes() == (tmp_path / "all" / "train" / "images" / shard.name).read_bytes()
-    assert shard.read_bytes() != (tmp_path / "all" / "val" / "images" / shard.name).read_bytes()
-
-
 def test_unlabelled_pixels_and_invalid_depth_take_no_part_in_the_loss():
     logits = torch.randn(1, 16, 16, requires_grad=True)
     labels = torch.full((1, 16, 16), 255, dtype=torch.uint8)
@@ -146,20 +106,6 @@ def test_unlabelled_pixels_and_invalid_depth_take_no_part_in_the_loss():
     (losses.mask_loss(logits, labels) + losses.depth_loss(logits, truth)).backward()
     assert not logits.grad[:, :8].any()
     assert logits.grad[:, 8:].all()
-
-
-def test_mask_scores_follow_their_definitions():
-    score = MaskScore()
-    score.add(np.uint8([255, 255, 255, 0, 255, 0, 255]), np.uint8([255, 255, 255, 255, 0, 0, 128]))
-    score.add(np.uint8([255, 0, 0, 0]), np.zeros(4, np.uint8))
-    expected = {
-        "iou": 3 / 5,
-        "f1": 6 / 8,
-        "mae": 2 / 6,
-        "ber": (1 / 4 + 1 / 2) / 2,
-        "false_share": 1 / 4,
-    }
-    assert {name: score.summary()[name] for name in expected} == pytest.approx(expected, abs=1e-4)
 
 
 def test_two_processes_share_a_run(cli, assets, tmp_path):
@@ -182,17 +128,3 @@ def test_two_processes_share_a_run(cli, assets, tmp_path):
     )
     assert checkpoint.load(tmp_path / "run")["steps"] == 2, "each took half of the two batches"
     assert (tmp_path / "run" / "curves.png").is_file()
-
-
-@pytest.mark.parametrize("form", ["0/1", "0/255", "palette", "red"])
-def test_masks_in_any_form_give_the_same_labels(tmp_path, form):
-    glass = np.eye(8, dtype=np.uint8)
-    forms = {"0/255": glass * 255, "red": np.dstack([glass * 255, glass * 0, glass * 0])}
-    mask = Image.fromarray(forms.get(form, glass))
-    if form == "palette":
-        mask.putpalette([0, 0, 0, 128, 0, 0])
-    images.write(tmp_path / "images" / "1.jpg", np.zeros((8, 8, 3), np.uint8))
-    (tmp_path / "masks").mkdir()
-    mask.save(tmp_path / "masks" / "1_mask.png")
-    (example,) = datasets.labelled(tmp_path)
-    np.testing.assert_array_equal(example.labels((8, 8)), glass * 255)

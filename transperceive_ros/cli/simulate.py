@@ -13,7 +13,7 @@ app = Typer(
 
 @app.command()
 def dataset(
-    kind: Literal["walls", "windows", "tabletop", "workbench", "rooms"],
+    kind: Literal["walls", "windows", "doorways", "tabletop", "workbench", "rooms"],
     out: Out,
     assets: Assets,
     scenes: Annotated[int, Option(min=1)] = 100,
