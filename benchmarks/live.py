@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import json
+import subprocess
+import sys
+import tempfile
 import time
 from typing import Any
 
@@ -10,9 +13,20 @@ import numpy as np
 import typer
 from rig import RADAR, drive, running, ticks
 
+from transperceive_ros.core import parameter_file
 from transperceive_ros.messages import decode
 
 RATE_HZ, DEMO_RATE_HZ, WARM_UP_S = 30, 5, 15
+
+
+def baseline_ms() -> float:
+    """The authors' GlassFormer on this machine, now."""
+    with tempfile.NamedTemporaryFile("w") as params:
+        print(parameter_file.dump({"modest.enabled": False}), file=params, flush=True)
+        program = "from transperceive_ros.cli.main import main; main()"
+        bench = [sys.executable, "-c", program, "bench", "--json", "--params", params.name]
+        report = json.loads(subprocess.check_output(bench))
+    return report["paper"]["glassformer"]["baseline"]["median_ms"]
 
 
 def main(minutes: float = 10, one_process: bool = True, modest: bool = False) -> None:
@@ -21,7 +35,7 @@ def main(minutes: float = 10, one_process: bool = True, modest: bool = False) ->
     frames += frames[::-1]  # there and back, so that odometry never jumps
     arrivals: list[tuple[float, float]] = []
     stage_ms: dict[str, list[int]] = {name: [] for name in nodes[:3]}
-    memory_mb = []
+    memory_mb, baselines_ms = [], [baseline_ms()]
 
     def on_obstacles(cloud: Any) -> None:
         arrivals.append((time.monotonic(), (time.time_ns() - decode.stamp_ns(cloud)) / 1e6))
@@ -46,9 +60,13 @@ def main(minutes: float = 10, one_process: bool = True, modest: bool = False) ->
         cores = rig.cpu_s() / (WARM_UP_S + 60 * minutes)
 
     delays_ms = [delay_ms for time_s, delay_ms in arrivals if time_s > start_s]
+    baselines_ms.append(baseline_ms())
+    rate_hz = len(delays_ms) / 60 / minutes
     report = {
         "camera_hz": sent / 60 / minutes,
-        "obstacles_hz": len(delays_ms) / 60 / minutes,
+        "obstacles_hz": rate_hz,
+        "baseline_before_and_after_ms": baselines_ms,
+        "times_the_baselines_rate": rate_hz * np.mean(baselines_ms) / 1000,
         "processing_ms": sum(np.median(times) for times in stage_ms.values()),
         "delay_median_ms": np.median(delays_ms),
         "delay_p95_ms": np.percentile(delays_ms, 95),

@@ -50,6 +50,7 @@ class Backbone:
     """Networks of one process whose inputs agree share one of these, and one pass an image."""
 
     _loaded: ClassVar[WeakValueDictionary[object, Backbone]] = WeakValueDictionary()
+    _loading = threading.Lock()
 
     def __init__(self, size: tuple[int, int], settings: InferenceSettings) -> None:
         provider, precision = choose_provider(settings.device), settings.precision
@@ -67,10 +68,11 @@ class Backbone:
 
     @classmethod
     def shared(cls, size: tuple[int, int], settings: InferenceSettings) -> Backbone:
-        if (found := cls._loaded.get((size, settings))) is None:
-            found = cls._loaded[size, settings] = cls(size, settings)
-        else:
-            found._is_shared = True
+        with cls._loading:  # one at a time, since each holds the weights several times over
+            if (found := cls._loaded.get((size, settings))) is None:
+                found = cls._loaded[size, settings] = cls(size, settings)
+            else:
+                found._is_shared = True
         return found
 
     def __call__(self, image: np.ndarray) -> ort.OrtValue:

@@ -53,8 +53,9 @@ class Session:
     def __init__(self, model: bytes, settings: InferenceSettings) -> None:
         options = ort.SessionOptions()
         options.intra_op_num_threads = settings.threads
-        # Waiting threads would otherwise burn the cores that the other nodes need.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Threads stay awake from one operator to the next, and sleep between frames.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        options.add_session_config_entry("session.intra_op.spin_duration_us", "50")
         self.provider = choose_provider(settings.device)
         self._session = ort.InferenceSession(
             model, options, providers=provider_chain(self.provider, model)

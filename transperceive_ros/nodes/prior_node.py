@@ -1,12 +1,16 @@
-"""Radar and depth in, `glass/prior` out."""
+"""Radar and depth in, `glass/prior` and `glass/graded_prior` out."""
 
 from __future__ import annotations
+
+import time
 
 from transperceive_ros.core.prior import compute_prior
 from transperceive_ros.core.types import Frame
 from transperceive_ros.messages import encode, outputs, topics
 from transperceive_ros.nodes.base import StageNode
 from transperceive_ros.nodes.feed import Feed
+
+SPARE_SHARE = 0.2  # of a core; at this pace, the network can take about every prior
 
 
 class PriorNode(StageNode):
@@ -17,15 +21,18 @@ class PriorNode(StageNode):
 
     def start(self) -> None:
         self._radar_ns: int | None = None
+        self._rested_s = 0.0
         Feed(self, self._process, geometry=True)
 
     def _process(self, frame: Frame, _: object) -> None:
         if frame.radar is not None:
-            # The camera is faster than the radar, and one echo is not worth two priors.
-            if frame.radar.stamp_ns == self._radar_ns:
+            # The camera is faster than the radar. Only a fast processor uses one echo twice.
+            if frame.radar.stamp_ns == self._radar_ns and time.monotonic() < self._rested_s:
                 return
             self._radar_ns = frame.radar.stamp_ns
+        start_s, spent_s = time.monotonic(), time.thread_time()
         prior = compute_prior(frame, self.settings)
+        self._rested_s = start_s + (time.thread_time() - spent_s) / SPARE_SHARE
         if prior is None:
             self.health.report(
                 encode.WARN, f"No prior without {'depth' if frame.depth_m is None else 'radar'}."
