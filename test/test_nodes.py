@@ -52,6 +52,7 @@ def test_a_replayed_bag_gives_the_same_masks_and_depth_as_run(ros, cli, tmp_path
 
     for topic in (
         "glass/prior",
+        "glass/graded_prior",
         "glass/mask",
         "glass/probability",
         "objects/mask",

@@ -20,7 +20,7 @@ from transperceive_ros.core.fusion import GlassLocator
 from transperceive_ros.core.prior import compute_prior
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.surfaces import analyse
-from transperceive_ros.core.types import Evidence
+from transperceive_ros.core.types import GLASS, Evidence
 
 BACK = wall(5)
 
@@ -60,7 +60,20 @@ GLASS_FREE = {
 def test_no_pane_without_glass(name):
     made = frame(*GLASS_FREE[name])
     assert panes(made) == []
-    assert not compute_prior(made, Settings()).any()
+    assert compute_prior(made, Settings()).max() < GLASS
+
+
+def test_an_opening_whose_frame_may_have_echoed_is_suspected_the_more_the_louder():
+    def prior(level_db, y=0.0):
+        made = frame([*doorway(2, 0.7), BACK], [(2.06, level_db)], pose(y=y))
+        assert not panes(made)
+        return compute_prior(made, Settings())
+
+    quiet, loud, facing_the_wall = prior(14), prior(26), prior(26, y=1.0)
+    assert 0 < quiet[60, 160] < facing_the_wall.max() < loud[60, 160] < GLASS
+    assert not loud[:, :90].any(), "the wall"
+    assert not loud[175].any(), "the floor before it"
+    assert not compute_prior(frame([wall(2)], [(2, 35)]), Settings()).any()
 
 
 def test_the_papers_prior_is_its_square_window_beyond_the_strongest_bin():

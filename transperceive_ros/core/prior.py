@@ -1,4 +1,4 @@
-"""The radar-depth prior: the pixels that radar and depth alone take for glass."""
+"""The radar-depth prior: how far radar and depth alone take each pixel for glass."""
 
 from __future__ import annotations
 
@@ -7,16 +7,23 @@ import numpy as np
 
 from transperceive_ros.core.camera import Camera
 from transperceive_ros.core.observation import observe
+from transperceive_ros.core.radar_panes import suspected_opening
 from transperceive_ros.core.radar_view import weakest_pane_db
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.types import Frame, RangeProfile
+from transperceive_ros.core.types import GLASS, Frame, RangeProfile
 
 PAPER_FIELD_OF_VIEW_DEG = 40.0
 PAPER_MARGIN_M = 0.1
+# An opening whose frame may have sent the echo stays below `GLASS`. Louder is likelier.
+SUSPECT_DB, SUSPECT_GRADES = (-8, 6), (32, GLASS - 8)  # against `pane_snr_db`
+UNHEARD_GRADE = 72
 
 
 def compute_prior(frame: Frame, settings: Settings) -> np.ndarray | None:
-    """A 0/255 image. None without radar or depth: an empty prior would claim to have looked."""
+    """255 on panes, and grey on openings that may be glazed.
+
+    None without radar or depth: an empty prior would claim to have looked.
+    """
     if frame.radar is None or frame.depth_m is None or frame.camera is None:
         return None
     if settings.prior.method == "paper":
@@ -31,10 +38,23 @@ def compute_prior(frame: Frame, settings: Settings) -> np.ndarray | None:
     for pane in observation.panes if sure else ():
         depth_m = pane.depth_along(surfaces.rays)
         glass |= np.isfinite(depth_m) & ~(surfaces.depth_m <= depth_m + PAPER_MARGIN_M)
-    smooth = cv2.resize(
-        _open_then_close(glass, 3), frame.camera.size, interpolation=cv2.INTER_LINEAR
-    )
-    return cv2.threshold(smooth, 127, 255, cv2.THRESH_BINARY)[1]
+    prior = _enlarged(glass, 255, frame.camera)
+    if observation.radar and (suspect := suspected_opening(observation.radar)):
+        section, strength_db = suspect
+        grade = (
+            UNHEARD_GRADE
+            if strength_db is None
+            else np.interp(strength_db - settings.echoes.pane_snr_db, SUSPECT_DB, SUSPECT_GRADES)
+        )
+        prior = cv2.max(prior, _enlarged(section.through, int(grade), frame.camera))
+    return prior
+
+
+def _enlarged(pixels: np.ndarray, grade: int, camera: Camera) -> np.ndarray:
+    if not pixels.any():
+        return np.zeros(camera.size[::-1], np.uint8)
+    smooth = cv2.resize(_open_then_close(pixels, 3), camera.size, interpolation=cv2.INTER_LINEAR)
+    return cv2.threshold(smooth, 127, grade, cv2.THRESH_BINARY)[1]
 
 
 def paper_range_m(radar: RangeProfile) -> float:

@@ -15,6 +15,8 @@ from transperceive_ros.networks.layers import (
     conv_norm_relu,
 )
 
+PRIOR_PLANES = 2
+
 
 class RadarAttention(nn.Module):
     """The prior asks and the image answers: queries from one, keys and values from the other."""
@@ -22,7 +24,7 @@ class RadarAttention(nn.Module):
     def __init__(self, width: int, prior_width: int = 16) -> None:
         super().__init__()
         self.query = nn.Sequential(
-            conv_norm_relu(1, prior_width),
+            conv_norm_relu(PRIOR_PLANES, prior_width),
             conv_norm_relu(prior_width, prior_width),
             nn.Conv2d(prior_width, width, 1),
         )
@@ -49,13 +51,14 @@ class GlassFormerHead(nn.Module):
         self.taps = Taps(width, dropout=0.25)
         self.attention = nn.ModuleList(RadarAttention(width) for _ in range(2))
         # Attention has no notion of place, so the prior also joins pixel by pixel.
-        self.fuse = conv_norm_relu(4 * width + 1, width, 1)
+        self.fuse = conv_norm_relu(4 * width + PRIOR_PLANES, width, 1)
         self.context = Context(width, 2)
         self.classify = nn.Conv2d(width, 1, 1)
-        self.upsample = GuidedUpsampling(4, width, 1)
+        self.upsample = GuidedUpsampling(3 + PRIOR_PLANES, width, 1)
 
     def forward(self, features: Tensor, image: Tensor, prior: Tensor) -> Tensor:
-        prior = prior[:, None].float() / 255
+        # Where the prior suspects anything, and how strongly.
+        prior = torch.stack([(prior / 32).clamp(max=1), prior / 255], 1)
         stages, by_patch = self.taps(features), F.avg_pool2d(prior, PATCH_PX)
         stages[2:] = [
             attend(stage, by_patch)
