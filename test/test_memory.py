@@ -110,6 +110,13 @@ def test_a_faint_echo_is_a_pane_only_if_it_closes_as_a_plane_would():
     assert not alongside.glass.panes
 
 
+@pytest.mark.parametrize(("level_db", "looks"), [(20, 3), (30, 1)])
+def test_a_faint_echo_close_by_takes_three_looks_to_stop_the_robot(level_db, looks):
+    robot = Robot()
+    stopped = [bool(robot.look([wall(6)], [(1.0, level_db)])) for _ in range(4)]
+    assert stopped == [look >= looks for look in range(1, 5)]
+
+
 class TestBayThatOnlyTheNetworkSees:
     WALLS = [*doorway(2, 1.6), *frame_posts(2, -0.5, 0.5), wall(5)]
     SEEN = network_sees(wall(2, (-1.6, 1.6)), WALLS)

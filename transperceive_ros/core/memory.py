@@ -161,14 +161,16 @@ class PaneMemory:
         return track.hits >= (HITS_IF_LOUD if self._loud(track.pane) else HITS_OTHERWISE)
 
     def _flicker(self, track: Track) -> bool:
-        """Whether a pane close by needs a second look before it stops the robot.
+        """Whether a pane close by needs another look before it stops the robot.
 
         There the network lacks context, and things beside the robot echo as much as weak glass.
         """
         pane = track.pane
-        if track.hits > 1 or _reach_m(pane) >= NEAR_M or Evidence.NEIGHBOUR in pane.evidence:
+        if _reach_m(pane) >= NEAR_M or Evidence.NEIGHBOUR in pane.evidence:
             return False
-        return pane.strength_db is None or pane.strength_db < weakest_pane_db(self._settings)
+        if pane.strength_db is None:
+            return track.hits == 1
+        return pane.strength_db < weakest_pane_db(self._settings) and not self._confirmed(track)
 
     def _alive(self, track: Track, stamp_ns: int) -> bool:
         unseen_s, reach_m = (stamp_ns - track.seen_ns) / NS, _reach_m(track.pane)
