@@ -8,7 +8,7 @@ from transperceive_ros.core import obstacles, poses
 from transperceive_ros.core.fusion import GlassLocator
 from transperceive_ros.core.result import complete
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.types import Pane
+from transperceive_ros.core.types import Objects, Pane
 from transperceive_ros.messages import outputs
 
 SETTINGS = Settings()
@@ -46,6 +46,15 @@ def test_a_sliver_of_a_pane_is_repaired_and_the_nearer_of_two_panes_wins():
     for panes in ([far, near], [near, far]):
         repair = complete(made, None, None, None, replace(seen, panes=panes), SETTINGS).repair
         assert repair.depth_m[80, [150, 160, 260]] == pytest.approx([3, 2, 5], abs=0.01)
+
+
+@pytest.mark.parametrize(("anchored_m", "expected_m"), [(0.9, 0.9), (2.5, 2), (np.nan, 2)])
+def test_glassware_seen_against_a_pane_keeps_its_depth_if_it_is_nearer(anchored_m, expected_m):
+    made, instances = frame(DOOR, [(2, 30)]), NO_GLASS.astype(np.uint16)
+    instances[60:80, 150:170] = 1
+    objects = Objects(instances, None, np.where(instances, anchored_m, np.nan).astype(np.float32))
+    repair = complete(made, None, None, objects, result_of(made).glass, SETTINGS).repair
+    assert repair.depth_m[objects.mask] == pytest.approx(expected_m, abs=0.02)
 
 
 def test_the_prior_is_published_as_a_mask_and_with_its_grades():

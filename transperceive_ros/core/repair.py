@@ -54,13 +54,13 @@ def repair_depth(
         np.copyto(repaired_m, np.nan, where=unplaced)
 
     if objects is not None:
-        labels = objects.instances[objects.mask]
-        # What lies wholly on a pane is the pane, or is behind it. An object before one has a base.
-        standing = np.bincount(labels, ~on_pane[objects.mask], 1) >= 0.1 * np.bincount(
-            labels, None, 1
+        mask, labels = objects.mask, objects.instances[objects.mask]
+        anchored_m = np.nan if objects.anchored_m is None else objects.anchored_m[mask]
+        # What lies wholly on a pane is the pane or is behind it, unless it is anchored before it.
+        apart = np.bincount(labels, ~on_pane[mask], 1) >= 0.1 * np.bincount(labels, None, 1)
+        repaired_m[mask] = np.where(
+            apart[labels], anchored_m, np.fmin(anchored_m, repaired_m[mask])
         )
-        anchored_m = np.nan if objects.anchored_m is None else objects.anchored_m[objects.mask]
-        repaired_m[objects.mask] = np.where(standing[labels], anchored_m, repaired_m[objects.mask])
     return Repair(repaired_m, on_pane | unplaced)
 
 
