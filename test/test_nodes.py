@@ -135,6 +135,15 @@ def test_an_arms_set_up_is_healthy_and_gives_no_all_clear(ros):
     assert not ros.heard["glass/obstacles"]
 
 
+def test_a_late_listener_gets_repaired_depth(ros):
+    sensors = Sensors(ros)
+    ros.listen("glass/obstacles")
+    ros.start("fusion_node", **NO_NETWORKS)
+    ros.wait(lambda: ros.heard["glass/obstacles"], sensors.send)
+    ros.listen("depth/points")
+    assert ros.wait(lambda: ros.heard["depth/points"], sensors.send)[0].width
+
+
 def test_a_stack_in_one_process_rides_out_what_cameras_do(ros):
     sensors = Sensors(ros, stamps_s=count(4000, 0.1))
     ros.listen("glass/obstacles", "depth/image")

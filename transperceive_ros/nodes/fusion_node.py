@@ -19,6 +19,7 @@ from transperceive_ros.nodes.worker import Worker
 
 ASSUMPTIONS = (NO_ODOMETRY, RADAR_MOUNT_ASSUMED, CAMERA_MOUNT_ASSUMED)  # said, but no faults
 TF_PATIENCE_S = 3.0
+DEPTH_TOPICS = ("depth/image", "depth/camera_info", "depth/points", "overlay")
 
 
 class FusionNode(StageNode):
@@ -66,6 +67,8 @@ class FusionNode(StageNode):
         return encode.OK if note.startswith(ASSUMPTIONS) else encode.WARN
 
     def _repair_depth(self, result: Result, lead: list[Any] | None) -> None:
+        if not self.is_heard(*DEPTH_TOPICS):  # a base that only drives needs no repair
+            return
         objects = Objects(decode.pixels(lead[0]), None, decode.pixels(lead[1])) if lead else None
         self.publish(
             outputs.depth(
