@@ -48,7 +48,7 @@ def apply(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
 def interpolate(start: np.ndarray, end: np.ndarray, fraction: float) -> np.ndarray:
     """The pose that far from `start` to `end`. A fraction above 1 extrapolates."""
     pose = start + fraction * (end - start)
-    turn = cv2.Rodrigues(start[:3, :3].T @ end[:3, :3])[0]  # SciPy's takes 20 times as long
+    turn = cv2.Rodrigues(start[:3, :3].T @ end[:3, :3])[0]  # SciPy's is far slower on one pose
     pose[:3, :3] = start[:3, :3] @ cv2.Rodrigues(turn * fraction)[0]
     return pose
 

@@ -104,7 +104,7 @@ def _floor(
         offsets_m = sample @ seeds[chosen].T - (sample[chosen] * seeds[chosen]).sum(1)
         inliers = abs(offsets_m[:, (abs(offsets_m) < 0.03).sum(0).argmax()]) < 0.03
         for _ in range(3):
-            centre = inliers @ sample / np.count_nonzero(inliers)
+            centre = inliers @ sample / max(np.count_nonzero(inliers), 1)
             offsets = sample - centre
             spreads, axes = np.linalg.eigh(offsets.T * inliers @ offsets)
             normal = axes[:, 0] * np.sign(axes[:, 0] @ up)
