@@ -62,7 +62,7 @@ def main(minutes: float = 10, one_process: bool = True, modest: bool = False) ->
     delays_ms = [delay_ms for time_s, delay_ms in arrivals if time_s > start_s]
     baselines_ms.append(baseline_ms())
     rate_hz = len(delays_ms) / 60 / minutes
-    report = {
+    report: dict[str, Any] = {
         "camera_hz": sent / 60 / minutes,
         "obstacles_hz": rate_hz,
         "baseline_before_and_after_ms": baselines_ms,
