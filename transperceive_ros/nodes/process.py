@@ -10,7 +10,6 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import cv2
@@ -45,8 +44,7 @@ def spin(makers: list[Callable[[], StageNode]]) -> None:
         )
     cv2.setNumThreads(1)  # its pool would take every core for work of a millisecond
     nodes = [make() for make in makers]
-    # Loading a network and passing images leave hundreds of free megabytes in each thread's heap.
-    nodes[0].every(TRIM_S, partial(ctypes.CDLL(None).malloc_trim, 0))
+    nodes[0].every(TRIM_S, _trim_heap)
     try:
         # A thread each, so that a network that waits for its download holds up nobody.
         with ThreadPoolExecutor(len(nodes)) as threads:
@@ -60,11 +58,17 @@ def spin(makers: list[Callable[[], StageNode]]) -> None:
         rclpy.try_shutdown()
 
 
+def _trim_heap() -> None:
+    """Loading a network and passing images leave hundreds of free megabytes in the heaps."""
+    ctypes.CDLL(None).malloc_trim(0)
+
+
 def _serve(node: StageNode, stopping: threading.Event) -> None:
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     try:
         node.bring_up()
+        _trim_heap()
         while not stopping.is_set():
             # Another node may have just ended a subscription that they shared.
             with suppress(InvalidHandle):
