@@ -18,7 +18,7 @@ simulate rooms rooms train 220
 simulate rooms rooms val 8
 
 transperceive train glassformer "$work/walls" "$work/doorways" --out "$work/glassformer"
-transperceive export "$work/glassformer" --out "$work/glassformer.onnx" --overwrite --threshold 0.2 \
+transperceive export "$work/glassformer" --out "$work/glassformer.onnx" --overwrite --threshold 0.17 \
   --licence Apache-2.0 --data "Composited walls, windows and doorways, over Poly Haven assets (CC0)."
 
 transperceive train modest "$work/tabletop" "$work/rooms" --out "$work/modest" --epochs 20
