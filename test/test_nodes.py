@@ -37,40 +37,25 @@ def test_a_replayed_bag_gives_the_same_masks_and_depth_as_run(ros, cli, tmp_path
     expected = read_bag(tmp_path / "out" / "bag")
 
     ros.listen(*(topics.PRIOR | topics.GLASSFORMER | topics.MODEST | topics.FUSION))
-    # Slowly, so that no frame is dropped and the memory of panes is the same too.
-    options = {"timing__timeout_s": 20, "bag": bag, "rate": 0.08, "listeners": len(STAGES)}
+    # A dropped frame would change the memory of panes. So the bag plays slowly, and again if DDS
+    # had not yet connected every pair of nodes.
+    options = {"bag": bag, "rate": 0.08, "loop": True, "listeners": len(STAGES)}
     if one_process:
-        ros.start("one_process", *STAGES, "replay_node", **options)
+        ros.start("one_process", *STAGES, "replay_node", timing__timeout_s=20, **options)
     for name in () if one_process else (*STAGES, "replay_node"):
-        ros.start(name, **options)
-    last_ns = max(expected["depth/image"])
-    ros.wait(
-        lambda: all(
-            last_ns in ros.by_stamp(topic) for topic in ("depth/image", "depth/points", "overlay")
-        )
-    )
+        ros.start(name, timing__timeout_s=20, **options)
 
-    for topic in (
-        "glass/prior",
-        "glass/graded_prior",
-        "glass/mask",
-        "glass/probability",
-        "objects/mask",
-        "objects/instances",
-        "objects/depth",
-        "objects/anchored",
-        "depth/image",
-        "overlay",
-    ):
-        live = ros.by_stamp(topic)
-        assert live.keys() == expected[topic].keys(), topic
-        for stamp_ns, message in live.items():
-            assert message.header.frame_id == "camera_color_optical_frame"
-            np.testing.assert_array_equal(
-                decode.pixels(message), decode.pixels(expected[topic][stamp_ns]), topic
-            )
+    def pairs(topic):
+        live = ros.wait(lambda: ros.whole_passes(topic, 4))[0]
+        assert {message.header.frame_id for message in live} == {"camera_color_optical_frame"}
+        return [(message, expected[topic][decode.stamp_ns(message)]) for message in live]
+
+    for topic in (*topics.PRIOR, *topics.GLASSFORMER, *topics.MODEST, "depth/image", "overlay"):
+        for live, offline in pairs(topic):
+            np.testing.assert_array_equal(decode.pixels(live), decode.pixels(offline), topic)
     for topic in ("glass/obstacles", "glass/free", "depth/points"):
-        assert ros.by_stamp(topic)[last_ns].width == expected[topic][last_ns].width > 0, topic
+        live, offline = pairs(topic)[-1]
+        assert live.width == offline.width > 0, topic
     assert ros.node.count_subscribers("/" + COLOUR) == (0 if one_process else len(STAGES))
     assert np.isfinite(ros.heard["glass/scan"][-1].ranges).any()
     assert len(ros.heard["markers"][-1].markers) > 1
@@ -210,6 +195,18 @@ def test_a_slow_stage_drops_frames_and_one_that_raises_gives_no_all_clear(ros):
     assert max(ros.by_stamp("glass/obstacles")) == last_sound_ns
 
 
+def test_a_stage_waits_for_one_before_it_that_dds_has_yet_to_find(ros):
+    sensors = Sensors(ros)
+    ros.listen("glass/obstacles")
+    ros.start("fusion_node", modest__enabled=False, timing__timeout_s=60)
+    ros.wait(lambda: ros.values("fusion_node").get("colour_hz") == "10.0", sensors.send)
+    assert not ros.heard["glass/obstacles"]
+
+    ros.start("one_process", "prior_node", "glassformer_node")
+    ros.wait(lambda: ros.heard["glass/obstacles"], sensors.send)
+    assert "Nothing on" not in ros.log("fusion_node")
+
+
 def test_output_goes_on_through_loops_and_without_the_networks_nodes(ros):
     sensors = Sensors(ros, stamps_s=cycle(np.arange(1, 3, 0.1)))
     ros.listen("depth/image")
@@ -229,15 +226,10 @@ def test_each_pass_of_a_looped_bag_gives_the_same_obstacles(ros, tmp_path, use_s
     ros.listen("glass/obstacles")
     options = {"bag": bag, "loop": True, "rate": 0.4, "listeners": 1, "use_sim_time": use_sim_time}
     ros.start("one_process", "fusion_node", "replay_node", **options, **NO_NETWORKS)
-
-    def whole_passes():
-        clouds = ros.heard["glass/obstacles"]
-        starts = np.flatnonzero(np.diff([decode.stamp_ns(cloud) for cloud in clouds]) < 0) + 1
-        passes = np.split([cloud.width for cloud in clouds], starts)
-        return [each.tolist() for each in passes if len(each) == 4]
-
-    ros.wait(lambda: len(whole_passes()) >= 3)
-    first, *others = whole_passes()
+    ros.wait(lambda: len(ros.whole_passes("glass/obstacles", 4)) >= 3)
+    first, *others = (
+        [cloud.width for cloud in clouds] for clouds in ros.whole_passes("glass/obstacles", 4)
+    )
     assert first[0] != first[-1], "memory adds to the panes, so it would show had it been kept"
     assert all(each == first for each in others)
 

@@ -33,7 +33,6 @@ class Input:
             node.resolve_topic_name(topic): kind for topic, kind in candidates.items()
         }
         self.topic = next(iter(self._candidates))
-        self.has_publisher = False
         self._reliability: Any = None
         self._stop_listening: Callable[[], None] = lambda: None
         self._check()
@@ -43,7 +42,6 @@ class Input:
     def _check(self) -> None:
         offers = ((topic, self._offered(topic)) for topic in self._candidates)
         offer = next((each for each in offers if each[1] is not None), None)
-        self.has_publisher = offer is not None
         if offer or self._reliability is None:
             self._subscribe(*offer or (self.topic, ReliabilityPolicy.BEST_EFFORT))
 

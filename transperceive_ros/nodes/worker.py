@@ -21,7 +21,7 @@ class Worker(Generic[T]):
     """Calls `work(item, images)`, where `images` are those of the `lead` topics for the same stamp.
 
     Stages drop different frames, so each one follows the stage before it and works on the frames
-    that it finished. When that stage is absent or silent, `images` is None and the work goes on.
+    that it finished. When that stage stays silent, `images` is None and the work goes on.
     """
 
     def __init__(
@@ -106,10 +106,9 @@ class Worker(Generic[T]):
         if not self._inputs:
             return False
         self._unanswered_since_s = self._unanswered_since_s or time.monotonic()
-        expected = (
-            self._inputs[0].has_publisher
-            and time.monotonic() - self._unanswered_since_s < self._node.settings.timing.timeout_s
-        )
+        # Having no publisher proves nothing: DDS can take seconds to tell of one.
+        waited_s = time.monotonic() - self._unanswered_since_s
+        expected = waited_s < self._node.settings.timing.timeout_s
         if not expected:
             self._node.health.report(
                 encode.WARN, f"Nothing on {self._inputs[0].topic}, so going on without it."
