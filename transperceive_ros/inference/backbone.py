@@ -25,6 +25,9 @@ SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
 
 PATCH_PX, WIDTH, HEADS = 14, 384, 6
 TAPS = (3, 6, 9, 12)  # the blocks whose outputs the heads read, counted from 1
+# Attention is half the work on a large image. There, late blocks attend to one patch in two or in
+# four, which costs the heads next to nothing. The early ones need their neighbours.
+LARGE_PATCHES, PATCHES_TO_A_KEY = 512, (1,) * 6 + (2,) * 3 + (4,) * 3
 MEAN, DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 
 
@@ -89,7 +92,7 @@ def build_graph(
     tokens = graph.embedding(rows, columns)
     taps = []
     for block in range(TAPS[-1]):
-        tokens = graph.block(tokens, f"encoder.layer.{block}.")
+        tokens = graph.block(tokens, f"encoder.layer.{block}.", attended_to(block, rows, columns))
         if block + 1 in TAPS:
             taps.append(graph.norm(tokens, "layernorm"))
     patches = graph.op(
@@ -112,6 +115,15 @@ def build_graph(
         ir_version=8,
     )
     return bytes(model.SerializeToString())
+
+
+def attended_to(block: int, rows: int, columns: int) -> np.ndarray | None:
+    """The class token and a lattice of patches that shifts from block to block; None for all."""
+    every = PATCHES_TO_A_KEY[block]
+    if every == 1 or rows * columns < LARGE_PATCHES:
+        return None
+    row, column = np.indices((rows, columns))
+    return np.r_[0, 1 + np.flatnonzero((column + every // 2 * row + block) % every == 0)]
 
 
 class _Graph:
@@ -152,11 +164,12 @@ class _Graph:
             positions,
         )
 
-    def block(self, tokens: str, name: str) -> str:
+    def block(self, tokens: str, name: str, keys: np.ndarray | None) -> str:
         normed = self.norm(tokens, name + "norm1")
+        thinned = normed if keys is None else self.op("Gather", normed, keys, axis=1)
         parts = [
-            self._linear(normed, f"{name}attention.attention.{part}")
-            for part in ("query", "key", "value")
+            self._linear(source, f"{name}attention.attention.{part}")
+            for part, source in (("query", normed), ("key", thinned), ("value", thinned))
         ]
         attended = self._attention(*parts)
         tokens = self.op(
