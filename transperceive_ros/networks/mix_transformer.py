@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -12,6 +13,10 @@ MAX_DROP_PATH = 0.1
 def _convolved(conv: nn.Module, x: Tensor) -> Tensor:
     """Features here are (batch, rows, columns, channels)."""
     return conv(x.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+
+
+def _pointwise(linear: nn.Linear, planes: Tensor) -> Tensor:
+    return F.conv2d(planes, linear.weight[..., None, None], linear.bias)
 
 
 class Block(nn.Module):
@@ -27,8 +32,14 @@ class Block(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         x = x + self._sometimes(self._attend(self.attention_norm(x)))
-        hidden = F.gelu(_convolved(self.mix, self.expand(self.mlp_norm(x))))
-        return x + self._sometimes(self.contract(hidden))
+        return x + self._sometimes(self._feed_forward(self.mlp_norm(x)))
+
+    def _feed_forward(self, x: Tensor) -> Tensor:
+        if not torch.compiler.is_exporting():
+            return self.contract(F.gelu(_convolved(self.mix, self.expand(x))))
+        # As three convolutions, so that ONNX Runtime never rearranges the wide tensor between them.
+        hidden = F.gelu(self.mix(_pointwise(self.expand, x.permute(0, 3, 1, 2))))
+        return _pointwise(self.contract, hidden).permute(0, 2, 3, 1)
 
     def _attend(self, x: Tensor) -> Tensor:
         # Keys and values come from a coarser grid, which is what makes the early stages affordable.
