@@ -49,18 +49,19 @@ class Pipeline:
         prior = timed("prior", compute_prior, frame, self.settings)
         if self.glassformer and prior is not None:
             self.glassformer.check_prior(self.settings.prior.method)
-        # The networks: where in the image is something transparent?
+        # The network: where in the image is glass?
         probability = (
             timed("glassformer", self.glassformer, frame.colour, prior, frame.camera)
             if self.glassformer
             else None
         )
+        # Geometry: how far is it, and is it still there?
+        glass = timed("panes", self._locator.update, frame, probability)
+        # And the same two steps for glassware.
         maps = (
             timed("modest", self.modest, frame.colour, frame.camera, frame.depth_m)
             if self.modest
             else None
         )
-        # Geometry: how far is it, and is it still there?
-        glass = timed("panes", self._locator.update, frame, probability)
         objects = timed("objects", locate_objects, frame, maps, self.settings) if maps else None
         return timed("repair", complete, frame, prior, probability, objects, glass, self.settings)

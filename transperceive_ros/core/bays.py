@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
 
 import numpy as np
 
@@ -35,25 +38,22 @@ class Bay:
 def find_bays(section: Section, glass: np.ndarray, not_glass: np.ndarray) -> list[Bay]:
     """Runs along the plane where `glass` pixels prevail. What is hidden or unseen is bridged."""
     count = int(2 * REACH_M / CELL_M)
-    cells = ((section.along_m + REACH_M) / CELL_M).clip(0, count - 1).astype(int)
+    cells = ((section.along_m + REACH_M) / CELL_M).clip(0, count - 1).astype(np.int16)
     for_glass, against = (
         np.bincount(cells[pixels], minlength=count) for pixels in (glass, not_glass)
     )
-    posts = np.flatnonzero((against > for_glass) & (against > 1))
-    glazed = np.flatnonzero(for_glass > against)
-    side = np.searchsorted(posts, glazed)
+    posts = np.flatnonzero((against > for_glass) & (against > 1)).tolist()
+    glazed = np.flatnonzero(for_glass > against).tolist()
     bays = []
-    for gap in np.unique(side):
-        first, last = glazed[side == gap][[0, -1]]
+    for gap, between in groupby(glazed, partial(bisect, posts)):
+        first, last = min(run := list(between)), max(run)
         # Stereo shadow leaves a few unknown cells beside a post.
         closed_left = gap > 0 and first - posts[gap - 1] <= 6
         closed_right = gap < len(posts) and posts[gap] - last <= 6
         start = posts[gap - 1] + 0.5 if closed_left else first
         end = posts[gap] + 0.5 if closed_right else last + 1
         bays.append(
-            Bay(
-                start * CELL_M - REACH_M, end * CELL_M - REACH_M, bool(closed_left and closed_right)
-            )
+            Bay(start * CELL_M - REACH_M, end * CELL_M - REACH_M, closed_left and closed_right)
         )
     return bays
 

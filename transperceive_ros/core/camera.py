@@ -8,8 +8,12 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+from transperceive_ros.core import poses
 from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.images import check_size
+
+Window = tuple[slice, slice]
+WHOLE = slice(None), slice(None)
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,17 @@ class Camera:
         """Each pixel's undistorted direction with z = 1, so that `rays * depth` is a point."""
         return _rays(self)
 
+    def rays_along(self, axes: np.ndarray, window: Window) -> np.ndarray:
+        """The components of `rays[window]` along each axis, as images."""
+        if any(self.distortion):
+            return poses.components(self.rays[window], axes)
+        # A term for each row plus one for each column, which is fastest as a matrix product.
+        x = self.rays[0, window[1], 0]
+        y = (np.arange(self.height)[window[0]] - self.cy) / self.fy
+        by_row = np.empty((len(axes), len(y), 2), np.float32)
+        by_row[..., 0], by_row[..., 1] = axes[:, :1], axes[:, 1:2] * y + axes[:, 2:]
+        return by_row @ np.array([x, np.ones_like(x)])
+
     def resized(self, width: int, height: int) -> Camera:
         x, y = width / self.width, height / self.height
         cx, cy = (self.cx + 0.5) * x - 0.5, (self.cy + 0.5) * y - 0.5
@@ -58,16 +73,7 @@ class Camera:
 
     def strided(self, stride: int) -> Camera:
         """The camera that takes `subsample(image, stride)`."""
-        first = stride // 2
-        return Camera(
-            len(range(first, self.width, stride)),
-            len(range(first, self.height, stride)),
-            self.fx / stride,
-            self.fy / stride,
-            (self.cx - first) / stride,
-            (self.cy - first) / stride,
-            self.distortion,
-        )
+        return _strided(self, stride)
 
     def project(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Row and column of each point of an (n, 3) array, and whether it is in the image."""
@@ -90,6 +96,20 @@ class Camera:
 
 def subsample(image: np.ndarray, stride: int) -> np.ndarray:
     return image[stride // 2 :: stride, stride // 2 :: stride]
+
+
+@lru_cache(maxsize=8)
+def _strided(camera: Camera, stride: int) -> Camera:
+    first = stride // 2
+    return Camera(
+        len(range(first, camera.width, stride)),
+        len(range(first, camera.height, stride)),
+        camera.fx / stride,
+        camera.fy / stride,
+        (camera.cx - first) / stride,
+        (camera.cy - first) / stride,
+        camera.distortion,
+    )
 
 
 @lru_cache(maxsize=8)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
+import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 from scipy.signal import find_peaks
 
 from transperceive_ros.core.ranks import percentiles
@@ -58,15 +60,14 @@ def searched_range_m(profile: RangeProfile, settings: EchoSettings) -> tuple[flo
 
 
 def _subsweeps(profile: RangeProfile, settings: EchoSettings) -> Iterator[_Subsweep]:
-    starts = np.diff(profile.range_m) <= 0
+    range_m, amplitude = profile.range_m, profile.amplitude.astype(float)
+    starts = range_m[1:] <= range_m[:-1]
     if profile.subsweep is not None:
-        starts |= np.diff(profile.subsweep) != 0
-    for bins in np.split(np.arange(len(profile.range_m)), np.flatnonzero(starts) + 1):
-        if len(bins) >= 3:
-            pulse_m = settings.pulse_m if profile.pulse_m is None else profile.pulse_m[bins[0]]
-            yield _Subsweep(
-                profile.range_m[bins], profile.amplitude[bins].astype(float), float(pulse_m)
-            )
+        starts |= profile.subsweep[1:] != profile.subsweep[:-1]
+    for start, end in pairwise([0, *np.flatnonzero(starts) + 1, len(range_m)]):
+        if end - start >= 3:
+            pulse_m = settings.pulse_m if profile.pulse_m is None else profile.pulse_m[start]
+            yield _Subsweep(range_m[start:end], amplitude[start:end], float(pulse_m))
 
 
 def _noises(subsweeps: list[_Subsweep]) -> list[tuple[float, float]]:
@@ -92,28 +93,33 @@ def _noise(subsweep: _Subsweep) -> tuple[float, float]:
         [median] = percentiles(quiet, 50)
         [spread] = percentiles(abs(quiet - median), 50)
         quiet = quiet[quiet <= median + 3.5 * max(1.48 * spread, 1)]
-    mean, deviation = quiet.mean(), quiet.std()
+    mean, deviation = (each.item() for each in cv2.meanStdDev(quiet))
     # Few bins give an uncertain estimate; err on the side of more noise.
-    doubt = 1 + 1.5 / np.sqrt(len(quiet))
+    doubt = 1 + 1.5 / math.sqrt(len(quiet))
     deviation = min(deviation, RAYLEIGH_SPREAD * mean) * doubt
-    return max(float(mean), MIN_NOISE_COUNTS), max(float(deviation), MIN_NOISE_COUNTS)
+    return max(mean, MIN_NOISE_COUNTS), max(deviation, MIN_NOISE_COUNTS)
 
 
 def _peaks(
     subsweep: _Subsweep, mean: float, deviation: float, threshold_sigma: float
 ) -> Iterator[Echo]:
     width_bins = SMOOTHING_PULSES * subsweep.pulse_m / subsweep.step_m
-    smooth = gaussian_filter1d(subsweep.amplitude, width_bins, mode="reflect")
+    smooth = cv2.GaussianBlur(
+        subsweep.amplitude[None],
+        (2 * round(4 * width_bins) + 1, 1),
+        width_bins,
+        borderType=cv2.BORDER_REFLECT,
+    )[0]
     # Smoothing averages noise over this many bins. Very close bins share their noise.
-    deviation /= np.sqrt(np.clip(2 * np.sqrt(np.pi) * width_bins, 1, 9))
+    deviation /= math.sqrt(min(max(2 * math.sqrt(math.pi) * width_bins, 1), 9))
     bins, _ = find_peaks(
         smooth, height=mean + threshold_sigma * deviation, prominence=3 * deviation
     )
     for peak in bins:
         # The pulse is nearly Gaussian, so its logarithm is nearly a parabola.
-        before, at, after = np.log(smooth[peak - 1 : peak + 2] + 1e-9)
+        before, at, after = np.log(smooth[peak - 1 : peak + 2] + 1e-9).tolist()
         shift = 0.5 * (before - after) / min(before - 2 * at + after, -1e-9)
         range_m = float(subsweep.range_m[peak] + shift * subsweep.step_m)
         if range_m >= LEAKAGE_PULSES * subsweep.pulse_m:
-            level = max(subsweep.amplitude[peak - 1 : peak + 2])
-            yield Echo(range_m, float(20 * np.log10(level / mean)))
+            level = max(*subsweep.amplitude[peak - 1 : peak + 2], mean)
+            yield Echo(range_m, 20 * math.log10(level / mean))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from dataclasses import replace
 from itertools import compress
@@ -183,8 +184,8 @@ class PaneMemory:
 
 def _reach_m(pane: Pane) -> float:
     """Horizontal distance from the camera to the nearest part of the pane."""
-    along_m = np.clip(-pane.left @ pane.along, 0, pane.width_m)
-    return float(np.hypot(*(pane.left + along_m * pane.along)[:2]))
+    along_m = min(max(-pane.left.dot(pane.along), 0), pane.width_m)
+    return math.hypot(*(pane.left + along_m * pane.along)[:2])
 
 
 def _only_seen(pane: Pane) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import lru_cache
 
+import cv2
 import numpy as np
 
 from transperceive_ros.core.camera import subsample
@@ -40,7 +41,8 @@ class Observation:
 
 
 def is_dark(colour: np.ndarray) -> bool:
-    return bool(np.mean(colour[::16, ::16] < DARK_GREY_LEVEL) > 0.9)
+    sample = cv2.resize(colour, (48, 27), interpolation=cv2.INTER_NEAREST)
+    return np.count_nonzero(sample < DARK_GREY_LEVEL) > 0.9 * sample.size
 
 
 def observe(frame: Frame, probability: np.ndarray | None, settings: Settings) -> Observation | None:
@@ -60,10 +62,11 @@ def observe(frame: Frame, probability: np.ndarray | None, settings: Settings) ->
     if probability is not None:
         unplaced = probability > GLASS_PROBABILITY
         for pane in panes:
-            unplaced &= pane.nearness_along(surfaces.rays) == 0
+            unplaced &= ~pane.meets(surfaces.rays)
         for region in visible_panes(surfaces, unplaced, probability, settings.panes):
             panes += region.panes
-            disproved |= region.pixels & region.flush
+            if region.flush:
+                disproved |= region.pixels
 
     standing, openings = [], []
     for pane in panes:
@@ -75,7 +78,7 @@ def observe(frame: Frame, probability: np.ndarray | None, settings: Settings) ->
         else:
             standing += without(pane, opening, settings.panes.min_width_m)
             openings.append(opening)
-            disproved |= opening.nearness_along(surfaces.rays) > 0
+            disproved |= opening.meets(surfaces.rays)
     return Observation(surfaces, radar, probability, standing, openings, disproved)
 
 

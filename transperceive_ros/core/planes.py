@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 
+from transperceive_ros.core import poses
 from transperceive_ros.core.ranks import percentiles
 from transperceive_ros.core.surfaces import Surfaces
 
@@ -20,6 +20,7 @@ CELL_M = 0.15
 FRAME_DEPTH_M = 0.035  # how far a frame stands proud of its glass
 BEYOND_M = 0.12
 MIN_FACING = math.cos(math.radians(25))
+_DRAWS = np.random.default_rng(0).random(512, np.float32).astype(float)  # so that answers repeat
 Guesses = tuple[np.ndarray, np.ndarray]  # the angles and distances of many planes
 
 
@@ -40,7 +41,8 @@ class Plane:
         return np.array([math.sin(self.angle_rad), -math.cos(self.angle_rad), 0])
 
     def point(self, along_m: float, z_m: float) -> np.ndarray:
-        return self.distance_m * self.normal + along_m * self.along + [0, 0, z_m]
+        x, y = math.cos(self.angle_rad), math.sin(self.angle_rad)
+        return np.array([self.distance_m * x + along_m * y, self.distance_m * y - along_m * x, z_m])
 
     @classmethod
     def through(cls, places: np.ndarray, weights: np.ndarray) -> Plane:
@@ -65,30 +67,31 @@ class Support:
         chosen = np.concatenate(
             [kind[:: 2 * len(kind) // MAX_SUPPORT_POINTS + 1] for kind in (edges, faces)]
         )
-        self.points = surfaces.points.reshape(-1, 3).take(chosen, 0)
-        self._xy, self._normals = (
-            np.ascontiguousarray(each.T[:2], float)
-            for each in (self.points, surfaces.normals.reshape(-1, 3).take(chosen, 0))
+        self._places, normals = (
+            each.reshape(-1, 3).T.take(chosen, 1) for each in (surfaces.points, surfaces.normals)
         )
+        self._places[2] = -1  # so that its product with a plane is its distance beyond that
+        self._xy, self._normals = self._places[:2], normals[:2]
         # A thin post has no measurable normal.
         self._any_facing = surfaces.edges.ravel()[chosen] | any_facing
         self._slack_m = FRAME_DEPTH_M + 1.5 * surfaces.noise_m(surfaces.depth_m.ravel()[chosen])
 
     def holding(self, plane: Plane, slack_m: float = 0) -> np.ndarray:
         """Whether each point lies in the plane. A wall that crosses it does not."""
-        return self._holding(plane.normal[:2], plane.distance_m, slack_m)
+        x, y, _ = plane.normal.tolist()
+        return self._holding(np.array([x, y, plane.distance_m], np.float32), slack_m)
 
     def best(self, guesses: Guesses, count: int = 1, slack_m: float = 0) -> Iterator[Plane]:
         """The best held of some guesses, in order, each refitted to the points that hold it."""
         angles_rad, distances_m = guesses
         x, y = np.cos(angles_rad), np.sin(angles_rad)
-        held = self._holding(np.column_stack([x, y]), distances_m[:, None], slack_m)
-        which, points = np.divmod(np.flatnonzero(held), len(self.points))
-        along_m = y[which] * self._xy[0, points] - x[which] * self._xy[1, points]
-        cells = (along_m / CELL_M + 64).clip(0, 127).astype(int)
-        counts = np.bincount(which * 128 + cells, minlength=len(x) * 128).reshape(-1, 128)
+        held = self._holding(np.array([x, y, distances_m], np.float32).T, slack_m)
+        pairs = np.flatnonzero(held)  # of a guess and a point
+        along_m = (np.array([y, -x], np.float32).T @ self._xy).take(pairs)
+        cells = pairs // held.shape[1] * 128 + (along_m / CELL_M + 64).clip(0, 127).astype(int)
+        counts = np.bincount(cells, minlength=len(x) * 128).reshape(-1, 128)
         # Roots favour many places with a few points over one place with many.
-        scores = np.sqrt(np.maximum(counts - 1, 0)).sum(1)
+        scores = np.sqrt((counts - 1).clip(0), dtype=np.float32).sum(1)
         found: list[Plane] = []
         tried: list[Plane] = []
         for index in np.argsort(-scores, kind="stable"):
@@ -103,36 +106,36 @@ class Support:
                 found.append(plane)
                 yield plane
 
+    def along_m(self, plane: Plane, held: np.ndarray) -> np.ndarray:
+        """Where some of the points lie along a plane, from left to right."""
+        return np.sort(plane.along[:2].astype(np.float32).dot(self._xy)[held])
+
     def longest_run_m(self, plane: Plane) -> float:
         """The longest unbroken stretch of the plane that is held, as by a wall or a rail."""
-        along_m = self._along_m(plane, self.holding(plane))
+        along_m = self.along_m(plane, self.holding(plane))
         runs = np.split(along_m, np.flatnonzero(np.diff(along_m) > CELL_M) + 1)
         return max(float(np.ptp(run)) for run in runs)
 
     def chords(self, count: int) -> Guesses:
         """Guesses through pairs of points."""
-        if len(self.points) < 2:
+        if (points := self._xy.shape[1]) < 2:
             return np.zeros(0), np.zeros(0)
-        pairs = np.random.default_rng(0).integers(len(self.points), size=(2, count))
-        x, y = self._xy[:, pairs]
+        pairs = (_DRAWS[: 2 * count] * points).astype(int).reshape(2, count)
+        x, y = self._xy.take(pairs, 1).astype(float)
         step_x, step_y = x[1] - x[0], y[1] - y[0]
         angles_rad = np.arctan2(step_x, -step_y)
         distances_m = x[0] * np.cos(angles_rad) + y[0] * np.sin(angles_rad)
         sound = (np.hypot(step_x, step_y) >= MIN_SPAN_M) & (abs(distances_m) >= MIN_DISTANCE_M)
         return (angles_rad + np.pi * (distances_m < 0))[sound], abs(distances_m[sound])
 
-    def _holding(
-        self, normals: np.ndarray, distances_m: np.ndarray | float, slack_m: float
-    ) -> np.ndarray:
-        near = abs(normals @ self._xy - distances_m) < self._slack_m + slack_m
-        return near & (self._any_facing | (normals @ self._normals > MIN_FACING))
-
-    def _along_m(self, plane: Plane, held: np.ndarray) -> np.ndarray:
-        return np.sort((plane.along[:2] @ self._xy)[held])
+    def _holding(self, planes: np.ndarray, slack_m: float) -> np.ndarray:
+        """A plane is its normal's x and y, and its distance."""
+        near = abs(planes @ self._places) < self._slack_m + slack_m
+        return near & (self._any_facing | (planes[..., :2] @ self._normals > MIN_FACING))
 
     def _refitted(self, plane: Plane, slack_m: float) -> Plane | None:
         for slack in (slack_m, 0, 0):
-            along_m = self._along_m(plane, held := self.holding(plane, slack))
+            along_m = self.along_m(plane, held := self.holding(plane, slack))
             # Four points from each end, so that a few strays make no second post.
             if len(along_m) < 12 or along_m[-5] - along_m[4] < MIN_SPAN_M:
                 return None
@@ -141,7 +144,7 @@ class Support:
 
     def _pinned(self, plane: Plane) -> bool:
         """Whether the plane is held by more than one post and a few stray points."""
-        if not len(along_m := self._along_m(plane, self.holding(plane))):
+        if not len(along_m := self.along_m(plane, self.holding(plane))):
             return False
         others = abs(along_m - percentiles(along_m, 50)) > MIN_SPAN_M / 2
         return bool(np.count_nonzero(others) >= max(8, 0.08 * len(along_m)))
@@ -156,10 +159,9 @@ class Section:
 
     def __init__(self, surfaces: Surfaces, plane: Plane, max_range_m: float) -> None:
         self.surfaces, self.plane = surfaces, plane
-        axes = np.array([plane.normal, plane.along, (0, 0, 1)])
-        slope, along, up = cv2.split(cv2.transform(surfaces.rays, axes))
+        slope, along = poses.components(surfaces.rays, np.array([plane.normal, plane.along]))
         depth_m = np.float32(plane.distance_m) / np.maximum(slope, 1e-3)
-        self.along_m, self.z_m = depth_m * along, depth_m * up
+        self.along_m, self.z_m = depth_m * along, depth_m * surfaces.rays[..., 2]
         self.met = depth_m < 1.3 * max_range_m
         if surfaces.floor_z_m is not None:
             self.met &= self.z_m > surfaces.floor_z_m + 0.02

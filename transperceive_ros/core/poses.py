@@ -45,6 +45,17 @@ def apply(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
     return points @ pose[:3, :3].T + pose[:3, 3]
 
 
+def components(vectors: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """An image of vectors along each of some axes: (rows, columns, 3) to (axes, rows, columns)."""
+    flat = axes.astype(vectors.dtype) @ vectors.reshape(-1, 3).T
+    return flat.reshape(len(axes), *vectors.shape[:2])
+
+
+def as_vectors(planes: np.ndarray) -> np.ndarray:
+    """The reverse view. Each plane stays whole in memory, which NumPy works through faster."""
+    return planes.transpose(1, 2, 0)
+
+
 def interpolate(start: np.ndarray, end: np.ndarray, fraction: float) -> np.ndarray:
     """The pose that far from `start` to `end`. A fraction above 1 extrapolates."""
     pose = start + fraction * (end - start)

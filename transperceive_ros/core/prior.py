@@ -38,7 +38,7 @@ def compute_prior(frame: Frame, settings: Settings) -> np.ndarray | None:
     for pane in observation.panes if sure else ():
         depth_m = pane.depth_along(surfaces.rays)
         glass |= np.isfinite(depth_m) & ~(surfaces.depth_m <= depth_m + PAPER_MARGIN_M)
-    prior = _enlarged(glass, 255, frame.camera)
+    layers = [(glass, 255)]
     if observation.radar and (suspect := suspected_opening(observation.radar)):
         section, strength_db = suspect
         grade = (
@@ -46,15 +46,19 @@ def compute_prior(frame: Frame, settings: Settings) -> np.ndarray | None:
             if strength_db is None
             else np.interp(strength_db - settings.echoes.pane_snr_db, SUSPECT_DB, SUSPECT_GRADES)
         )
-        prior = cv2.max(prior, _enlarged(section.through, int(grade), frame.camera))
-    return prior
+        layers.append((section.through, int(grade)))
+    return _enlarged(layers, frame.camera)
 
 
-def _enlarged(pixels: np.ndarray, grade: int, camera: Camera) -> np.ndarray:
-    if not pixels.any():
-        return np.zeros(camera.size[::-1], np.uint8)
-    smooth = cv2.resize(_open_then_close(pixels, 3), camera.size, interpolation=cv2.INTER_LINEAR)
-    return cv2.threshold(smooth, 127, grade, cv2.THRESH_BINARY)[1]
+def _enlarged(layers: list[tuple[np.ndarray, int]], camera: Camera) -> np.ndarray:
+    """Masks on the grid, each with its grade, as one image with smooth outlines."""
+    prior = None
+    for pixels, grade in layers:
+        if pixels.any():
+            layer = cv2.resize(_open_then_close(pixels, 3), camera.size)
+            cv2.threshold(layer, 127, grade, cv2.THRESH_BINARY, layer)
+            prior = layer if prior is None else cv2.max(prior, layer, prior)
+    return np.zeros(camera.size[::-1], np.uint8) if prior is None else prior
 
 
 def paper_range_m(radar: RangeProfile) -> float:

@@ -51,9 +51,10 @@ def suspected_opening(radar: RadarView) -> tuple[Section, float | None] | None:
     for echo in _telling_echoes(radar)[:MAX_SUSPECTS]:
         if (frame := _touching_frame(echo, radar)) is None:
             continue
-        section = Section(radar.surfaces, frame, radar.settings.panes.max_range_m)
-        if section.through.mean() >= MIN_OPEN_SHARE:
-            heard = _open_at_foot(section, radar, wary=False)
+        source, _ = _framed_source(echo, radar)
+        section = source or Section(radar.surfaces, frame, radar.settings.panes.max_range_m)
+        if np.count_nonzero(section.through) >= MIN_OPEN_SHARE * section.through.size:
+            heard = section is source or _open_at_foot(section, radar, wary=False)
             return section, _strength_db(echo, radar, frame) if heard else None
     return None
 
@@ -177,7 +178,7 @@ def _from_the_frame(echo: Echo, radar: RadarView, frame_range_m: float) -> bool:
     )
     if not jambs.any():
         return False
-    doubt_m = FRAME_DEPTH_M + float(radar.surfaces.noise_m(echo.range_m))
+    doubt_m = FRAME_DEPTH_M + radar.surfaces.noise_m(echo.range_m)
     gap_m = percentiles(radar.range_m[jambs], 25)[0] - frame_range_m
     return bool(echo.range_m - frame_range_m > max(0.7 * gap_m, doubt_m))
 

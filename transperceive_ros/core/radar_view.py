@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import combinations_with_replacement
 
-import cv2
 import numpy as np
 
 from transperceive_ros.core import poses
@@ -62,27 +61,27 @@ class RadarView:
         self.surfaces, self.settings = surfaces, settings
         self.pose = surfaces.level_from_optical @ optical_from_radar
         self.origin = self.pose[:3, 3]
-        self.heading_rad = float(np.arctan2(self.pose[1, 0], self.pose[0, 0]))
+        self.heading_rad = math.atan2(self.pose[1, 0], self.pose[0, 0])
         self.echoes = echoes_of(profile, settings)
         self.searched_m = searched_range_m(profile, settings.echoes)
-        self._offsets = cv2.transform(surfaces.points, np.column_stack([np.eye(3), -self.origin]))
+        self._offsets = surfaces.points - self.origin.astype(np.float32)
         self.range_m = poses.length(self._offsets)  # of each pixel, radially from the radar
         self._reflectors: dict[float, np.ndarray] = {}
 
     def gain_db(self, points: np.ndarray) -> np.ndarray:
         """Two-way gain towards each point: an elliptical Gaussian main lobe."""
-        x, y, z = ((points - self.origin) @ self.pose[:3, :3]).T
+        x, y, z = self.pose[:3, :3].T.dot((points - self.origin).T)
         beam = self.settings.echoes
-        across = np.degrees(np.arctan2(y, x)) / (beam.beam_width_deg / 2)
-        upward = np.degrees(np.arctan2(z, np.hypot(x, y))) / (beam.beam_height_deg / 2)
-        return np.asarray(HALF_POWER_DB * (across**2 + upward**2))
+        across = np.arctan2(y, x) / math.radians(beam.beam_width_deg / 2)
+        upward = np.arctan2(z, np.sqrt(x * x + y * y)) / math.radians(beam.beam_height_deg / 2)
+        return np.asarray(HALF_POWER_DB * (across * across + upward * upward))
 
     def foot(self, normal: np.ndarray, distance_m: float) -> np.ndarray:
         """Where the perpendicular from the radar meets a plane: the one spot that echoes."""
-        return self.origin + (distance_m - normal @ self.origin) * normal
+        return self.origin + (distance_m - normal.dot(self.origin)) * normal
 
     def tolerance_m(self, range_m: float) -> float:
-        return self.settings.mount.range_tolerance_m + float(self.surfaces.noise_m(range_m))
+        return self.settings.mount.range_tolerance_m + self.surfaces.noise_m(range_m)
 
     def direct_echoes(self) -> list[Echo]:
         """Echoes other than the ghosts of waves that bounced off the robot and went out again."""
@@ -113,7 +112,7 @@ class RadarView:
         """The opaque pixels that could have sent an echo from this range."""
         if range_m not in self._reflectors:
             pixels = self._echoing & (abs(self.range_m - range_m) <= self.tolerance_m(range_m))
-            points = self.surfaces.points.reshape(-1, 3).compress(pixels.ravel(), 0)
+            points = self.surfaces.points.reshape(-1, 3).T.compress(pixels.ravel(), 1).T
             pixels[pixels] = self.gain_db(points) > SIDE_LOBES_DB
             self._reflectors[range_m] = pixels
         return self._reflectors[range_m]

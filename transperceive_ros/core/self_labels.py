@@ -85,13 +85,13 @@ class SelfLabeller:
         glass = np.zeros(surfaces.depth_m.shape, bool)
         clear = _through_free_space(surfaces.points, near, level_from_odom)
         for doorway in _steady(doorways, unless=panes):
-            clear |= np.isfinite(doorway.depth_along(surfaces.rays))
+            clear |= doorway.meets(surfaces.rays)
         margin_m = BEYOND_M + 2 * surfaces.noise_m(surfaces.depth_m)
         for pane in _steady(panes, unless=doorways):
             behind_m = surfaces.points @ pane.normal * np.sign(pane.distance_m) - abs(
                 pane.distance_m
             )
-            glass |= np.isfinite(pane.depth_along(surfaces.rays)) & ~(behind_m <= margin_m)
+            glass |= pane.meets(surfaces.rays) & ~(behind_m <= margin_m)
             # The radar heard this pane first, so nothing between the robot and its wall is glass.
             wall, tall = _wall_of(pane), np.array([0, 0, 9.0])
             toward = Pane(wall.left - tall, wall.right - tall, 2 * tall).depth_along(surfaces.rays)

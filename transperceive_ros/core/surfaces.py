@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -16,8 +17,9 @@ from transperceive_ros.core.camera import Camera, subsample
 from transperceive_ros.core.settings import DepthSettings
 
 GRID_WIDTH_PX = 160  # resolves a 5 cm mullion at 4 m
-FLOOR_BAND_M = 0.04
+FLOOR_BAND_M, MIN_FLOOR_PX = 0.04, 150
 OPTICAL_UP = np.array([0, -1.0, 0])
+Metres = TypeVar("Metres", np.ndarray, float)
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,8 @@ class Surfaces:
     edges: np.ndarray  # solid, beside something farther or a hole
     holes: np.ndarray  # no depth, and stereo geometry is not the reason
 
-    def noise_m(self, depth_m: np.ndarray | float) -> np.ndarray:
-        return np.asarray(self.settings.noise_at_1m_m * np.square(depth_m))
+    def noise_m(self, depth_m: Metres) -> Metres:
+        return self.settings.noise_at_1m_m * depth_m * depth_m
 
     def pixels_of(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return self.camera.project(points @ self.level_from_optical[:3, :3])
@@ -53,15 +55,16 @@ def analyse(
     camera, depth_m = camera.strided(stride), np.ascontiguousarray(subsample(depth_m, stride))
     valid = np.isfinite(depth_m)
     # Inverse depth is linear across a plane, and stereo noise is constant in it.
-    inverse = np.where(valid, 1 / depth_m, np.float32(0))
+    inverse = cv2.copyTo(1 / depth_m, valid.view(np.uint8))
     normals = _normals(inverse, valid, camera)
-    points = camera.rays * cv2.merge([depth_m] * 3)
-    up, floor_z_m = _floor(points.reshape(-1, 3), normals.reshape(-1, 3), base_from_optical)
+    up, floor_z_m = _floor(camera, depth_m, normals, base_from_optical)
 
     level_from_optical = _level_frame(up)
-    rays, points, normals = (
-        cv2.transform(each, level_from_optical[:3, :3]) for each in (camera.rays, points, normals)
+    rays, normals = (
+        poses.as_vectors(poses.components(each, level_from_optical[:3, :3]))
+        for each in (camera.rays, normals)
     )
+    points = rays * depth_m[..., None]
     floor = np.zeros_like(valid)
     if floor_z_m is not None:
         # Points below the floor are its reflections.
@@ -83,12 +86,11 @@ def _normals(inverse: np.ndarray, valid: np.ndarray, camera: Camera) -> np.ndarr
     by_x = cv2.Sobel(smooth, cv2.CV_32F, 1, 0, scale=camera.fx / 8)
     by_y = cv2.Sobel(smooth, cv2.CV_32F, 0, 1, scale=camera.fy / 8)
     by_z = smooth - camera.rays[..., 0] * by_x - camera.rays[..., 1] * by_y
-    length = np.maximum(np.sqrt(by_x * by_x + by_y * by_y + by_z * by_z), 1e-9)
-    return cv2.merge([by_x / length, by_y / length, by_z / length])
+    return poses.unit(poses.as_vectors(np.array([by_x, by_y, by_z])))
 
 
 def _floor(
-    points: np.ndarray, normals: np.ndarray, base_from_optical: np.ndarray | None
+    camera: Camera, depth_m: np.ndarray, normals: np.ndarray, base_from_optical: np.ndarray | None
 ) -> tuple[np.ndarray, float | None]:
     """The direction up and the floor's height: measured if it is in view, else from the mount."""
     up, height_m, slack_deg = OPTICAL_UP, None, 55
@@ -96,26 +98,38 @@ def _floor(
         up, slack_deg = base_from_optical[2, :3], 20
         height_m = float(base_from_optical[2, 3]) if base_from_optical[2, 3] > 0 else None
     min_facing = math.cos(math.radians(slack_deg))
-    flat = np.flatnonzero((normals @ up.astype(np.float32) < -min_facing) & (points[:, 2] < 5))
-    if len(flat) >= 150:
+    flat = np.flatnonzero((poses.components(normals, up[None]) < -min_facing) & (depth_m < 5))
+    if len(flat) >= MIN_FLOOR_PX:
         every = max(len(flat) // 600, 1)
-        sample, seeds = (each.take(flat[::every], 0) for each in (points, normals))
-        chosen = np.linspace(0, len(sample) - 1, 24).astype(int)
-        offsets_m = sample @ seeds[chosen].T - (sample[chosen] * seeds[chosen]).sum(1)
-        inliers = abs(offsets_m[:, (abs(offsets_m) < 0.03).sum(0).argmax()]) < 0.03
-        for _ in range(3):
-            centre = inliers @ sample / max(np.count_nonzero(inliers), 1)
-            offsets = sample - centre
-            spreads, axes = np.linalg.eigh(offsets.T * inliers @ offsets)
-            normal = axes[:, 0] * np.sign(axes[:, 0] @ up)
-            inliers = abs(offsets @ normal) <= 0.02 + np.sqrt(max(spreads[0], 0) / len(sample))
-        measured_m = float(-normal @ centre)
-        broad = inliers.sum() * every >= 150 and spreads[1] / inliers.sum() > 0.04**2
-        # A table is flat too, and the mount tells it from the floor.
-        plausible = measured_m > (0.05 if height_m is None else height_m - 0.15)
-        if broad and plausible and normal @ up > min_facing:
-            return normal, -measured_m
+        flat = flat[::every]
+        points = camera.rays.reshape(-1, 3).take(flat, 0) * depth_m.take(flat)[:, None]
+        chosen = np.arange(24) * (len(flat) - 1) // 23
+        seeds = normals.reshape(-1, 3)[flat[chosen]]
+        held = abs(seeds @ points.T - (points[chosen] * seeds).sum(1, keepdims=True)) < 0.03
+        if plane := _broad_plane(points, held[held.sum(1).argmax()], MIN_FLOOR_PX / every):
+            normal = plane[0] * math.copysign(1, plane[0] @ up)
+            measured_m = float(-normal @ plane[1])
+            # A table is flat too, and the mount tells it from the floor.
+            plausible = measured_m > (0.05 if height_m is None else height_m - 0.15)
+            if plausible and normal @ up > min_facing:
+                return normal, -measured_m
     return up, None if height_m is None else -height_m
+
+
+def _broad_plane(
+    points: np.ndarray, inliers: np.ndarray, least: float
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """The normal and centre of the plane that a guess grows into, if enough points hold it."""
+    for _ in range(3):
+        if (count := np.count_nonzero(inliers)) < 3:
+            return None
+        [centre], axes, variances = cv2.PCACompute2(points.compress(inliers, 0), np.zeros(0))
+        slack_m = 0.02 + math.sqrt(max(variances[2, 0], 0) * count / len(points))
+        before, inliers = inliers, abs(points @ axes[2] - centre @ axes[2]) <= slack_m
+        if (before == inliers).all():
+            break
+    broad = np.count_nonzero(inliers) >= least and variances[1, 0] > 0.04**2
+    return (axes[2], centre) if broad else None
 
 
 def _level_frame(up: np.ndarray) -> np.ndarray:
@@ -131,9 +145,7 @@ def _unexplained_holes(
     inverse: np.ndarray, valid: np.ndarray, camera: Camera, settings: DepthSettings
 ) -> np.ndarray:
     """Holes other than stereo shadow, the left band, the range limits and speckle."""
-    columns = np.arange(camera.width, dtype=np.int16)
-    left = np.maximum.accumulate(np.where(valid, columns, -1), axis=1)
-    right = np.minimum.accumulate(np.where(valid, columns, camera.width)[:, ::-1], axis=1)[:, ::-1]
+    left, right = _last_column(valid), camera.width - 1 - _last_column(valid[:, ::-1])[:, ::-1]
     on_left, on_right = _from_columns(inverse, left), _from_columns(inverse, right)
     # The second imager cannot see a strip to the left of anything nearer. The left band is the
     # same strip, with nothing before it.
@@ -149,12 +161,18 @@ def _unexplained_holes(
 def _edges(inverse: np.ndarray, known: np.ndarray, settings: DepthSettings) -> np.ndarray:
     """The near side of each jump in depth. A slope, however steep, bulges nowhere."""
     # A stereo shadow hides the farther surface, which is the one on its left.
-    source = np.maximum.accumulate(known * np.arange(inverse.shape[1], dtype=np.int16), axis=1)
+    source = _last_column(known)
     filled = _from_columns(inverse, source)
     bulges = [filled - cv2.blur(filled, size) for size in ((3, 1), (1, 3))]
-    after_left_band = _from_columns(known.view(np.uint8), source)
-    inside = cv2.erode(after_left_band, np.ones((3, 3), np.uint8)) > 0
+    after_left_band = source >= 0
+    inside = cv2.erode(after_left_band.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
     return inside & (np.maximum(*bulges) > 0.007 + 3.5 * settings.noise_at_1m_m)
+
+
+def _last_column(pixels: np.ndarray) -> np.ndarray:
+    """The column of the nearest of `pixels` at or to the left of each place; -1 for none."""
+    numbers = np.arange(1, pixels.shape[1] + 1, dtype=np.int16)
+    return np.maximum.accumulate(pixels * numbers, axis=1) - 1
 
 
 def _from_columns(image: np.ndarray, columns: np.ndarray) -> np.ndarray:

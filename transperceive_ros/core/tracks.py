@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -57,11 +58,13 @@ def overlap(pane: Pane, other: Pane) -> float:
     max_turn_deg = 40 if framed[0] != framed[1] else 15
     start_m, end_m = pane.span_of(other)
     shared_m = min(end_m, pane.width_m) - max(start_m, 0)
-    if shared_m <= 0 or abs(pane.normal @ other.normal) < np.cos(np.radians(max_turn_deg)):
+    if shared_m <= 0 or abs(pane.normal.dot(other.normal)) < math.cos(math.radians(max_turn_deg)):
         return 0.0
     shared = pane.between(max(start_m, 0), min(end_m, pane.width_m))
-    offsets_m = shared.corners[:2] @ other.normal - other.distance_m
-    if offsets_m.prod() > 0 and abs(offsets_m).min() > (0.2 if all(framed) else 0.4):
+    left_m, right_m = (
+        end.dot(other.normal) - other.distance_m for end in (shared.left, shared.right)
+    )
+    if left_m * right_m > 0 and min(abs(left_m), abs(right_m)) > (0.2 if all(framed) else 0.4):
         return 0.0
     return shared_m / min(pane.width_m, max(end_m - start_m, 1e-3))
 
@@ -105,13 +108,13 @@ def _extended(new: Pane, old: Pane) -> Pane:
             min(end_m, middle_m + UNFRAMED_REACH_M),
         )
     wide = new.between(min(start_m, 0), max(end_m, new.width_m))
-    heights_m = np.r_[new.corners[:, 2], old.corners[:, 2]]
-    drop = np.array([0, 0, heights_m.min() - new.left[2]])
+    heights_m = [*new.corners[:, 2].tolist(), *old.corners[:, 2].tolist()]
+    drop = np.array([0, 0, min(heights_m) - new.left[2]])
     return replace(
         wide,
         left=wide.left + drop,
         right=wide.right + drop,
-        rise=np.array([0, 0, np.ptp(heights_m)]),
+        rise=np.array([0, 0, max(heights_m) - min(heights_m)]),
     )
 
 

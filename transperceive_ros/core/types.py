@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
 
@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from transperceive_ros.core import poses
-from transperceive_ros.core.camera import Camera
+from transperceive_ros.core.camera import WHOLE, Camera, Window
 
 NS = 1_000_000_000
 MAX_RADAR_RANGE_M = 100.0
@@ -106,7 +106,7 @@ class Pane:
     @cached_property
     def distance_m(self) -> float:
         """Perpendicular distance from the origin."""
-        return float(self.normal @ self.left)
+        return float(self.normal.dot(self.left))
 
     @property
     def corners(self) -> np.ndarray:
@@ -114,37 +114,43 @@ class Pane:
 
     def moved(self, pose: np.ndarray) -> Pane:
         turn, shift = pose[:3, :3], pose[:3, 3]
-        left, right, rise = turn @ self.left + shift, turn @ self.right + shift, turn @ self.rise
-        return Pane(left, right, rise, self.evidence, self.strength_db)
+        left, right, rise = turn.dot(self.left), turn.dot(self.right), turn.dot(self.rise)
+        return Pane(left + shift, right + shift, rise, self.evidence, self.strength_db)
 
     def between(self, start_m: float, end_m: float) -> Pane:
         """The stretch of this plane between two distances from `left`."""
-        return replace(
-            self, left=self.left + start_m * self.along, right=self.left + end_m * self.along
-        )
+        left, right = self.left + start_m * self.along, self.left + end_m * self.along
+        return Pane(left, right, self.rise, self.evidence, self.strength_db)
 
     def span_of(self, other: Pane) -> tuple[float, float]:
         """Where `other` starts and ends along this pane, from `left`."""
-        ends = (other.corners[:2] - self.left) @ self.along
-        return float(ends.min()), float(ends.max())
+        ends = [float((end - self.left).dot(self.along)) for end in (other.left, other.right)]
+        return min(ends), max(ends)
+
+    def meets(self, rays: np.ndarray) -> np.ndarray:
+        """Which of an image of rays meet the pane."""
+        return _within(*poses.components(rays, self._onto_edges))
 
     def depth_along(self, rays: np.ndarray) -> np.ndarray:
         """How far each of an image of rays must be scaled to meet the pane; inf if it misses."""
+        nearness, across, up = poses.components(rays, self._onto_edges)
         with np.errstate(divide="ignore"):
-            return 1 / self.nearness_along(rays)
+            return 1 / cv2.copyTo(nearness, _within(nearness, across, up).view(np.uint8))
 
-    def nearness_along(self, rays: np.ndarray) -> np.ndarray:
-        """The inverse of `depth_along`, which is cheaper: 0 where a ray misses."""
-        if abs(self.distance_m) < 1e-6:
-            return np.zeros(rays.shape[:2], rays.dtype)
-        nearness, across, up = cv2.split(cv2.transform(rays, self._onto_edges))
-        hit = (np.minimum(across, up) >= 0) & (np.maximum(across, up) <= nearness)
-        return cv2.copyTo(nearness, hit.view(np.uint8))
+    def in_image(self, camera: Camera, window: Window = WHOLE) -> tuple[np.ndarray, np.ndarray]:
+        """The pixels that show this pane of the optical frame, and its plane's inverse depth."""
+        nearness, across, up = camera.rays_along(self._onto_edges, window)
+        return _within(nearness, across, up), nearness
 
     @cached_property
     def _onto_edges(self) -> np.ndarray:
         """In the basis of a corner and the two edges, a ray is (1, across, up) over its scale."""
-        return np.linalg.inv(np.array([self.left, self.right - self.left, self.rise]).T)
+        # OpenCV gives zeros for a pane that is seen edge-on, which no ray then meets.
+        return cv2.invert(np.array([self.left, self.right - self.left, self.rise], float).T)[1]
+
+
+def _within(nearness: np.ndarray, across: np.ndarray, up: np.ndarray) -> np.ndarray:
+    return (across > 0) & (up > 0) & (across <= nearness) & (up <= nearness)
 
 
 @dataclass(frozen=True)

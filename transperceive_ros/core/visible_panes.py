@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from transperceive_ros.core import poses
 from transperceive_ros.core.bays import Bay, find_bays, pane_in
 from transperceive_ros.core.planes import MIN_SPAN_M, Plane, Section, Support
 from transperceive_ros.core.ranks import percentiles
@@ -37,6 +38,8 @@ class Region:
 def visible_panes(
     surfaces: Surfaces, mask: np.ndarray, probability: np.ndarray, settings: PaneSettings
 ) -> Iterator[Region]:
+    if np.count_nonzero(mask) < MIN_REGION_PX:
+        return
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=4)
     areas = stats[1:, cv2.CC_STAT_AREA]
     for label in (
@@ -56,26 +59,30 @@ def floor_line(surfaces: Surfaces, mask: np.ndarray, max_range_m: float) -> Plan
     support = Support(surfaces, edge & surfaces.floor, max_range_m, any_facing=True)
     for plane in support.best(support.chords(40)):
         held = support.holding(plane, slack_m=0.04)
-        if held.mean() > 0.7 and np.ptp(support.points[held] @ plane.along) > MIN_FLOOR_LINE_M:
+        if held.mean() > 0.7 and np.ptp(support.along_m(plane, held)) > MIN_FLOOR_LINE_M:
             return plane
     return None
 
 
 def _grown(pixels: np.ndarray, radius_px: int) -> np.ndarray:
-    return cv2.dilate(pixels.view(np.uint8), np.ones((2 * radius_px + 1,) * 2, np.uint8)) > 0
+    return cv2.dilate(pixels.view(np.uint8), np.ones((2 * radius_px + 1,) * 2, np.uint8)).view(bool)
+
+
+def _share(pixels: np.ndarray, among: np.ndarray) -> float:
+    return np.count_nonzero(pixels & among) / max(np.count_nonzero(among), 1)
 
 
 def _flush(surfaces: Surfaces, pixels: np.ndarray) -> bool:
     measured = np.isfinite(surfaces.depth_m)
     inside, rim = pixels & measured, _grown(pixels, RIM_PX) & ~pixels & measured
-    if inside.sum() < 0.7 * pixels.sum() or not rim.any():
+    if _share(measured, pixels) < 0.7:
         return False
-    plane = np.linalg.lstsq(surfaces.rays[inside], 1 / surfaces.depth_m[inside], rcond=None)[0]
-    on_plane = (
-        abs(surfaces.rays @ plane * surfaces.depth_m - 1)
-        < 0.03 + 3 * surfaces.settings.noise_at_1m_m * surfaces.depth_m
-    )
-    return bool(on_plane[inside].mean() > 0.8 and on_plane[rim].mean() > 0.5)
+    # Least squares in inverse depth, by its normal equations.
+    rays = surfaces.rays.reshape(-1, 3).T.compress(inside.ravel(), 1).astype(float)
+    plane = cv2.solve(rays @ rays.T, rays @ (1 / surfaces.depth_m[inside]), flags=cv2.DECOMP_SVD)[1]
+    [ratio] = poses.components(surfaces.points, plane.T)
+    on_plane = abs(ratio - 1) < 0.03 + 3 * surfaces.settings.noise_at_1m_m * surfaces.depth_m
+    return _share(on_plane, inside) > 0.8 and _share(on_plane, rim) > 0.5
 
 
 def _panes(
@@ -101,7 +108,7 @@ def _panes(
     for plane, placed_by in candidates():
         section = Section(surfaces, plane, settings.max_range_m)
         glass = pixels & section.through
-        if not 0.2 < plane.distance_m <= settings.max_range_m or glass.sum() < 0.5 * pixels.sum():
+        if not 0.2 < plane.distance_m <= settings.max_range_m or _share(glass, pixels) < 0.5:
             continue
         if placed_by is Evidence.FRAME and not _enclosed(section, pixels):
             continue
@@ -127,7 +134,7 @@ def _panes(
 def _enclosed(section: Section, pixels: np.ndarray) -> bool:
     """A true frame follows the mask's outline; two things that happen to line up do not."""
     outline = _grown(pixels, 1) & ~pixels & ~section.hidden & ~section.surfaces.floor
-    return bool(outline.any() and _grown(section.opaque, RIM_PX)[outline].mean() > 0.55)
+    return _share(_grown(section.opaque, RIM_PX), outline) > 0.55
 
 
 def _between_posts(section: Section, pixels: np.ndarray, bays: list[Bay]) -> bool:
