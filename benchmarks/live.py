@@ -66,7 +66,7 @@ def main(minutes: float = 10, one_process: bool = True, modest: bool = False) ->
         "camera_hz": sent / 60 / minutes,
         "obstacles_hz": rate_hz,
         "baseline_before_and_after_ms": baselines_ms,
-        "times_the_baselines_rate": rate_hz * np.mean(baselines_ms) / 1000,
+        "times_the_baselines_rate": rate_hz * min(baselines_ms) / 1000,
         "processing_ms": sum(np.median(times) for times in stage_ms.values()),
         "delay_median_ms": np.median(delays_ms),
         "delay_p95_ms": np.percentile(delays_ms, 95),

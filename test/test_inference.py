@@ -37,6 +37,15 @@ def test_features_point_the_same_way_in_every_form_of_the_backbone(precision, fu
     assert cosines.mean() > least
 
 
+def test_late_blocks_thin_their_keys_on_large_images_and_leave_no_patch_out():
+    assert backbone.attended_to(11, 16, 22) is None
+    keys = [backbone.attended_to(block, 22, 36) for block in range(12)]
+    assert keys[:6] == [None] * 6
+    assert [len(each) - 1 for each in keys[6:]] == [396] * 3 + [198] * 3
+    assert all(each[0] == 0 for each in keys[6:])
+    assert np.union1d(keys[6], keys[7]).tolist() == list(range(22 * 36 + 1))
+
+
 def test_in_the_dark_glassformer_follows_the_prior():
     prior = np.zeros(COLOUR.shape[:2], np.uint8)
     prior[:250, 200:440] = 255

@@ -14,7 +14,6 @@ from bags import demo_messages, write_bag
 from fake_camera import FakeCamera
 from fake_radar import FakeRadar
 
-from transperceive_ros.core import parameter_file
 from transperceive_ros.messages import decode
 
 pytestmark = pytest.mark.skipif(
@@ -90,13 +89,12 @@ def test_perception_and_a_killed_node_comes_back(ros, launch, tmp_path):
     assert not ros.heard["objects/mask"]
 
 
-def test_robot(ros, launch, tmp_path):
+def test_robot(ros, launch, params, tmp_path):
     radar = FakeRadar(tmp_path / "tty", range_m=2.0)
     FakeCamera().record(tmp_path / "clip.db3", 60)
-    values = {"radar.serial_port": str(radar.port), "camera.recording": str(tmp_path / "clip.db3")}
-    (tmp_path / "robot.yaml").write_text(parameter_file.dump(values))
+    _, file = params({"radar.serial_port": radar.port, "camera.recording": tmp_path / "clip.db3"})
     ros.listen("glass/prior", "glass/mask", "objects/depth", "depth/image", "glass/scan")
-    launch("robot", f"params_file:={tmp_path / 'robot.yaml'}")
+    launch("robot", f"params_file:={file}")
     ros.wait(
         lambda: all(
             ros.heard[topic]

@@ -6,6 +6,7 @@ from scenes import CAMERA, HEIGHT_M, depth_of, doorway, frame, network_sees, pos
 
 from transperceive_ros.core import obstacles, poses
 from transperceive_ros.core.fusion import GlassLocator
+from transperceive_ros.core.repair import COARSE_PX
 from transperceive_ros.core.result import complete
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Objects, Pane
@@ -40,9 +41,11 @@ def test_a_sliver_of_a_pane_is_repaired_and_the_nearer_of_two_panes_wins():
     made = frame([wall(5)], [])
     far, near = (
         Pane(np.array([x, left, -0.3]), np.array([x, right, -0.3]), np.array([0, 0, 1.0]))
-        for x, left, right in ((3, 1, -1), (2, 0.02, -0.02))
+        for x, left, right in ((3, 1, -1), (2, 0.035, -0.035))
     )
     seen = result_of(made).glass
+    optical = near.moved(seen.optical_from_level)
+    assert not optical.in_image(made.camera.strided(COARSE_PX))[0].any(), "too wide for this test"
     for panes in ([far, near], [near, far]):
         repair = complete(made, None, None, None, replace(seen, panes=panes), SETTINGS).repair
         assert repair.depth_m[80, [150, 160, 260]] == pytest.approx([3, 2, 5], abs=0.01)

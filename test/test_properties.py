@@ -3,6 +3,7 @@
 import struct
 import zlib
 from contextlib import suppress
+from dataclasses import replace
 from types import SimpleNamespace as Message
 
 import numpy as np
@@ -49,6 +50,25 @@ def test_a_ray_to_any_point_of_a_pane_meets_it_there(turn_deg, across, up):
     point = pane.left + across * (pane.right - pane.left) + up * pane.rise
     rays = np.array([[point / 4, -point, point + pane.rise]], np.float32)
     assert pane.depth_along(rays)[0] == pytest.approx([4, np.inf, np.inf], rel=1e-4)
+
+
+@seeded
+@given(angles_deg, st.sampled_from([0, -0.06]), st.integers(0, 150), st.integers(0, 300))
+def test_a_pane_fills_the_pixels_whose_rays_meet_it(turn_deg, k1, top, left):
+    camera, window = replace(CAMERA, distortion=(k1, 0, 0, 0, 0)), np.s_[top:170, left:]
+    pane = Pane(np.array([-3.0, 2, 1]), np.array([3.0, 2, 3]), np.array([0, -4.0, 0]))
+    pane = pane.moved(poses.from_rpy((0, 0, 0), np.divide(turn_deg, 2)))
+    inside, nearness = pane.in_image(camera, window)
+    depth_m = pane.depth_along(camera.rays[window])
+    assert np.count_nonzero(inside != np.isfinite(depth_m)) <= 2  # rounding, on the outline
+    both = inside & np.isfinite(depth_m)
+    np.testing.assert_allclose(1 / nearness[both], depth_m[both], rtol=1e-4)
+
+
+def test_a_pane_seen_edge_on_fills_no_pixel():
+    pane = Pane(np.array([0, 1, 1.0]), np.array([0, 1, 3.0]), np.array([0, -2.0, 0]))
+    assert not pane.in_image(CAMERA)[0].any()
+    assert np.isinf(pane.depth_along(CAMERA.rays)).all()
 
 
 @seeded

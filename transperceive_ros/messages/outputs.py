@@ -31,7 +31,7 @@ def everything(result: Result, settings: Settings) -> Messages:
         | ({} if result.probability is None else glassformer(frame, result.probability))
         | ({} if result.objects is None else modest(frame, result.objects))
         | panes(result, settings)
-        | depth(result, settings)
+        | depth(frame, lambda: result, settings)
     )
 
 
@@ -96,23 +96,29 @@ def panes(result: Result, settings: Settings) -> Messages:
     }
 
 
-def depth(result: Result, settings: Settings) -> Messages:
-    frame, camera, repair = result.frame, result.frame.camera, result.repair
-    messages: Messages = {"overlay": lambda: encode.image(_header(frame), result.overlay())}
-    if repair is None or camera is None:
+def depth(frame: Frame, result: Callable[[], Result], settings: Settings) -> Messages:
+    """`result` is asked only for a listener: a base that only drives needs no repair."""
+    camera = frame.camera
+    messages: Messages = {"overlay": lambda: encode.image(_header(frame), result().overlay())}
+    if frame.depth_m is None or camera is None:
         return messages
+
+    def repaired_m() -> np.ndarray:
+        repair = result().repair
+        assert repair is not None
+        return repair.depth_m
 
     def points() -> Fields:
         rays, depth_m, rgb = (
             subsample(each, settings.depth.cloud_stride)
-            for each in (camera.rays, repair.depth_m, frame.colour)
+            for each in (camera.rays, repaired_m(), frame.colour)
         )
         valid = np.isfinite(depth_m)
         packed = (rgb[valid] @ np.array([1 << 16, 1 << 8, 1], np.uint32)).view(np.float32)
         return encode.cloud(_header(frame), rays[valid] * depth_m[valid, None], rgb=packed)
 
     return messages | {
-        "depth/image": lambda: encode.image(_header(frame), repair.depth_m),
+        "depth/image": lambda: encode.image(_header(frame), repaired_m()),
         "depth/camera_info": lambda: encode.camera_info(_header(frame), camera),
         "depth/points": points,
     }

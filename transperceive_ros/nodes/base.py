@@ -69,12 +69,6 @@ class StageNode(LifecycleNode):
             if far:
                 publisher.publish(conversion.build(kind, fields))
 
-    def is_heard(self, *names: str) -> bool:
-        return any(
-            HUB.listener_count(name) or publisher.get_subscription_count()
-            for name, _, publisher in (self._outputs[topic] for topic in names)
-        )
-
     def every(self, period_s: float, callback: Callable[[], None]) -> None:
         """Runs even when simulated time stands still."""
         # rclpy looks over every timer for every message, so callbacks of one period share one.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from functools import cache
 from typing import Any
 
 from transperceive_ros.core.frames import CAMERA_MOUNT_ASSUMED, NO_ODOMETRY, RADAR_MOUNT_ASSUMED
@@ -19,7 +20,6 @@ from transperceive_ros.nodes.worker import Worker
 
 ASSUMPTIONS = (NO_ODOMETRY, RADAR_MOUNT_ASSUMED, CAMERA_MOUNT_ASSUMED)  # said, but no faults
 TF_PATIENCE_S = 3.0
-DEPTH_TOPICS = ("depth/image", "depth/camera_info", "depth/points", "overlay")
 
 
 class FusionNode(StageNode):
@@ -67,17 +67,16 @@ class FusionNode(StageNode):
         return encode.OK if note.startswith(ASSUMPTIONS) else encode.WARN
 
     def _repair_depth(self, result: Result, lead: list[Any] | None) -> None:
-        if not self.is_heard(*DEPTH_TOPICS):  # a base that only drives needs no repair
-            return
-        objects = Objects(decode.pixels(lead[0]), None, decode.pixels(lead[1])) if lead else None
-        self.publish(
-            outputs.depth(
-                complete(
-                    result.frame, None, result.probability, objects, result.glass, self.settings
-                ),
-                self.settings,
+        @cache
+        def repaired() -> Result:
+            objects = None
+            if lead:
+                objects = Objects(decode.pixels(lead[0]), None, decode.pixels(lead[1]))
+            return complete(
+                result.frame, None, result.probability, objects, result.glass, self.settings
             )
-        )
+
+        self.publish(outputs.depth(result.frame, repaired, self.settings))
 
     def _place_radar(self, frame: Frame) -> None:
         """RViz needs the radar in TF. If the robot's description does not put it there, we do."""

@@ -11,6 +11,7 @@ from transperceive_ros.nodes.base import StageNode
 from transperceive_ros.nodes.feed import Feed
 
 SPARE_SHARE = 0.2  # of a core; at this pace, the network can take about every prior
+CREDIT_S = 0.1  # images that waited for one echo come together, so a rest taken earlier counts
 
 
 class PriorNode(StageNode):
@@ -32,7 +33,8 @@ class PriorNode(StageNode):
             self._radar_ns = frame.radar.stamp_ns
         start_s, spent_s = time.monotonic(), time.thread_time()
         prior = compute_prior(frame, self.settings)
-        self._rested_s = start_s + (time.thread_time() - spent_s) / SPARE_SHARE
+        from_s = min(max(self._rested_s, start_s - CREDIT_S), start_s)
+        self._rested_s = from_s + (time.thread_time() - spent_s) / SPARE_SHARE
         if prior is None:
             self.health.report(
                 encode.WARN, f"No prior without {'depth' if frame.depth_m is None else 'radar'}."
