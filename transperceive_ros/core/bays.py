@@ -46,7 +46,8 @@ def find_bays(section: Section, glass: np.ndarray, not_glass: np.ndarray) -> lis
     glazed = np.flatnonzero(for_glass > against).tolist()
     bays = []
     for gap, between in groupby(glazed, partial(bisect, posts)):
-        first, last = min(run := list(between)), max(run)
+        run = list(between)
+        first, last = run[0], run[-1]
         # Stereo shadow leaves a few unknown cells beside a post.
         closed_left = gap > 0 and first - posts[gap - 1] <= 6
         closed_right = gap < len(posts) and posts[gap] - last <= 6

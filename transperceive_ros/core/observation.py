@@ -42,7 +42,7 @@ class Observation:
 
 def is_dark(colour: np.ndarray) -> bool:
     sample = cv2.resize(colour, (48, 27), interpolation=cv2.INTER_NEAREST)
-    return np.count_nonzero(sample < DARK_GREY_LEVEL) > 0.9 * sample.size
+    return bool(np.count_nonzero(sample < DARK_GREY_LEVEL) > 0.9 * sample.size)
 
 
 def observe(frame: Frame, probability: np.ndarray | None, settings: Settings) -> Observation | None:

@@ -20,7 +20,7 @@ CELL_M = 0.15
 FRAME_DEPTH_M = 0.035  # how far a frame stands proud of its glass
 BEYOND_M = 0.12
 MIN_FACING = math.cos(math.radians(25))
-_DRAWS = np.random.default_rng(0).random(512, np.float32).astype(float)  # so that answers repeat
+DRAWS = np.random.default_rng(0).random(512, np.float32).astype(float)  # the same for every frame
 Guesses = tuple[np.ndarray, np.ndarray]  # the angles and distances of many planes
 
 
@@ -120,7 +120,7 @@ class Support:
         """Guesses through pairs of points."""
         if (points := self._xy.shape[1]) < 2:
             return np.zeros(0), np.zeros(0)
-        pairs = (_DRAWS[: 2 * count] * points).astype(int).reshape(2, count)
+        pairs = (DRAWS[: 2 * count] * points).astype(int).reshape(2, count)
         x, y = self._xy.take(pairs, 1).astype(float)
         step_x, step_y = x[1] - x[0], y[1] - y[0]
         angles_rad = np.arctan2(step_x, -step_y)

@@ -32,7 +32,7 @@ def repair_depth(
 ) -> Repair:
     # A remembered pane is good enough to steer around, but not to overwrite a measurement with.
     panes = [pane for pane in glass.optical_panes if Evidence.MEMORY not in pane.evidence]
-    panes.sort(key=lambda pane: abs(pane.distance_m))
+    panes.sort(key=lambda pane: abs(pane.distance_m))  # of two close ones, the first stays
     repaired_m = depth_m.astype(np.float32, "C")
     on_pane, unplaced = np.zeros(depth_m.shape, bool), _called_glass(probability, glass, camera)
     for pane in panes:
