@@ -55,7 +55,7 @@ class Session:
         options.intra_op_num_threads = settings.threads
         # Threads stay awake from one operator to the next, and sleep between frames.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        options.add_session_config_entry("session.intra_op.spin_duration_us", "1000")
+        options.add_session_config_entry("session.intra_op.spin_duration_us", "50")
         self.provider = choose_provider(settings.device)
         self._session = ort.InferenceSession(
             model, options, providers=provider_chain(self.provider, model)
