@@ -79,8 +79,8 @@ def _flush(surfaces: Surfaces, pixels: np.ndarray) -> bool:
         return False
     # Least squares in inverse depth, by its normal equations.
     rays = surfaces.rays.reshape(-1, 3).T.compress(inside.ravel(), 1).astype(float)
-    plane = cv2.solve(rays @ rays.T, rays @ (1 / surfaces.depth_m[inside]), flags=cv2.DECOMP_SVD)[1]
-    [ratio] = poses.components(surfaces.points, plane.T)
+    plane = np.linalg.lstsq(rays @ rays.T, rays @ (1 / surfaces.depth_m[inside]), rcond=None)[0]
+    [ratio] = poses.components(surfaces.points, plane[None])
     on_plane = abs(ratio - 1) < 0.03 + 3 * surfaces.settings.noise_at_1m_m * surfaces.depth_m
     return _share(on_plane, inside) > 0.8 and _share(on_plane, rim) > 0.5
 
