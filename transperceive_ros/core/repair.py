@@ -70,9 +70,9 @@ def _put_before(
     depth_m: np.ndarray, inside: np.ndarray, nearness: np.ndarray, settings: Settings
 ) -> np.ndarray:
     """Writes a pane over the holes and all that lies clearly behind it, and gives those pixels."""
-    with np.errstate(divide="ignore"):
+    with np.errstate(all="ignore"):  # beside the pane, its plane may run to the horizon
         pane_m = np.divide(1, nearness, out=nearness)
-    limit_m = (2 * settings.depth.noise_at_1m_m * pane_m + 1) * pane_m + IN_PLANE_M
+        limit_m = (2 * settings.depth.noise_at_1m_m * pane_m + 1) * pane_m + IN_PLANE_M
     # OpenCV, since NumPy is slow on a part of an image.
     behind = inside & (cv2.compare(depth_m, limit_m, cv2.CMP_LE) == 0)
     cv2.copyTo(pane_m, behind.view(np.uint8), depth_m)
