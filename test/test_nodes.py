@@ -40,10 +40,11 @@ def test_a_replayed_bag_gives_the_same_masks_and_depth_as_run(ros, cli, tmp_path
     # A dropped frame would change the memory of panes. So the bag plays slowly, and again if DDS
     # had not yet connected every pair of nodes.
     options = {"bag": bag, "rate": 0.08, "loop": True, "listeners": len(STAGES)}
+    options["timing__timeout_s"] = 20
     if one_process:
-        ros.start("one_process", *STAGES, "replay_node", timing__timeout_s=20, **options)
+        ros.start("one_process", *STAGES, "replay_node", **options)
     for name in () if one_process else (*STAGES, "replay_node"):
-        ros.start(name, timing__timeout_s=20, **options)
+        ros.start(name, **options)
 
     def pairs(topic):
         live = ros.wait(lambda: ros.whole_passes(topic, 4))[0]

@@ -41,7 +41,7 @@ def test_a_sliver_of_a_pane_is_repaired_and_the_nearer_of_two_panes_wins():
     made = frame([wall(5)], [])
     far, near = (
         Pane(np.array([x, left, -0.3]), np.array([x, right, -0.3]), np.array([0, 0, 1.0]))
-        for x, left, right in ((3, 1, -1), (2, 0.035, -0.035))
+        for x, left, right in ((3, 1, -1), (2, 0.02, -0.02))
     )
     seen = result_of(made).glass
     optical = near.moved(seen.optical_from_level)
