@@ -55,6 +55,21 @@ def test_in_the_dark_glassformer_follows_the_prior():
     assert np.percentile(guided[prior == 0], 90) < 128
 
 
+def test_the_dark_threshold_applies_to_dark_frames_alone(tmp_path):
+    shipped, path = load_model("glassformer"), tmp_path / "m.onnx"
+
+    def answers(dark_threshold):
+        replace(shipped, card=replace(shipped.card, dark_threshold=dark_threshold)).save(path)
+        network = GlassFormer(NetworkSettings(model=str(path)), CPU)
+        return network(COLOUR, None), network(COLOUR // 16, None)
+
+    (lit, dark), (strict_lit, strict_dark) = answers(None), answers(0.9)
+    np.testing.assert_array_equal(strict_lit, lit)
+    assert strict_dark.mean() < 0.7 * dark.mean()
+    with pytest.raises(UserError, match="not a sound"):
+        answers(1.5)
+
+
 def test_modests_depth_scales_with_the_focal_length():
     network, wide = Modest(NetworkSettings(), CPU), Camera.from_fov(640, 360, 80)
     ratio = network(COLOUR, replace(wide, fx=2 * wide.fx)).depth_m / network(COLOUR, wide).depth_m

@@ -10,11 +10,14 @@ import numpy as np
 import pytest
 import torch
 
+from transperceive_ros.cli.demo import RECORDING
 from transperceive_ros.core import images
 from transperceive_ros.core.settings import InferenceSettings, NetworkSettings
 from transperceive_ros.evaluation import datasets
 from transperceive_ros.inference.predictors import GlassFormer
+from transperceive_ros.networks.glassformer import GlassFormerHead
 from transperceive_ros.training import checkpoint, losses
+from transperceive_ros.training.features import Tensors
 from transperceive_ros.training.muon import Muon
 
 
@@ -56,6 +59,19 @@ def test_a_killed_run_resumes_to_the_same_weights_and_exports(
     scores = json.loads(cli("eval", "masks", "glassformer", data / "val", *options))
     assert scores["all"]["images_with_glass"] + scores["all"]["images_without"] == 6
     assert (tmp_path / "worst.html").read_text().count("<img") == 6
+
+
+def test_features_of_another_form_of_the_backbone_are_not_reused(tmp_path):
+    examples = datasets.negatives(RECORDING / "color")[:1]
+
+    def features(precision):
+        tensors = Tensors(examples, GlassFormerHead, sensor_dropout=0, augment=False)
+        tensors.cache_features(tmp_path, InferenceSettings(precision=precision))
+        return tensors[0]["features"]
+
+    assert not features("int8").equal(features("fp32"))
+    assert features("int8").shape == (16, 22, 1536)
+    assert len(list(tmp_path.rglob("*.npy"))) == 2
 
 
 def test_a_network_trained_without_priors_is_not_upset_by_one(cli, assets, tmp_path):

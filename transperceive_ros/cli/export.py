@@ -10,6 +10,10 @@ def export(
     run: Annotated[Path, Argument(help="The --out folder of `train`.")],
     out: ModelOut,
     threshold: Annotated[float, Option(min=0.01, max=0.99)] = 0.5,
+    dark_threshold: Annotated[
+        float | None,
+        Option(min=0.01, max=0.99, help="GlassFormer's, on dark frames.", show_default="the same"),
+    ] = None,
     prior: Annotated[
         Literal["physical", "paper"], Option(help="The prior in its training data.")
     ] = "physical",
@@ -28,6 +32,12 @@ def export(
         from transperceive_ros.training.export import export_run
 
     export_run(
-        run, threshold=threshold, prior=prior, cropped=crop, data=data, licence=licence
+        run,
+        threshold=threshold,
+        dark_threshold=dark_threshold,
+        prior=prior,
+        cropped=crop,
+        data=data,
+        licence=licence,
     ).save(out)
     print(out)

@@ -29,6 +29,7 @@ class Card:
     data: str
     licence: str
     variant: str = "default"
+    dark_threshold: float | None = None  # GlassFormer's on dark frames, if it differs
     backbone: str = backbone.REPOSITORY  # empty when the graph is the whole network
     prior: str = "physical"  # the `prior.method` that it was trained with
     uses_sensors: bool = True  # False if training never showed it a prior or sensor depth
@@ -78,7 +79,8 @@ def load_model(network: str, path: str = "") -> ModelFile:
             )
         card = Card(**fields | {key: tuple(fields[key]) for key in ("input_size", "classes")})
         width, height = map(operator.index, card.input_size)
-        if not (min(width, height) >= backbone.PATCH_PX and 0 < card.threshold < 1):
+        thresholds = card.threshold, card.dark_threshold or card.threshold
+        if min(width, height) < backbone.PATCH_PX or not all(0 < each < 1 for each in thresholds):
             raise ValueError
         if max(width, height) > MAX_INPUT_PX:
             raise UserError(

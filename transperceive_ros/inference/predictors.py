@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import threading
 from collections import deque
 from functools import partial
@@ -15,6 +16,7 @@ from scipy.special import expit, logit
 
 from transperceive_ros.core.camera import Camera
 from transperceive_ros.core.errors import UserError
+from transperceive_ros.core.observation import is_dark
 from transperceive_ros.core.prior import paper_window
 from transperceive_ros.core.settings import InferenceSettings, NetworkSettings
 from transperceive_ros.core.types import ObjectMaps
@@ -62,6 +64,7 @@ class Backbone:
             precision,
             fused=provider != TENSORRT,
         )
+        self.fingerprint = hashlib.sha1(graph).hexdigest()[:12]
         self._session, self._lock = Session(graph, settings), threading.Lock()
         self._recent: deque[tuple[np.ndarray, ort.OrtValue]] = deque(maxlen=3)
         self._is_shared = False
@@ -124,10 +127,11 @@ class GlassFormer(_Network):
         self, colour: np.ndarray, priors: list[np.ndarray | None]
     ) -> list[np.ndarray]:
         inputs, size = self._encoded(colour), self.card.input_size
+        threshold = (is_dark(colour) and self.card.dark_threshold) or self.card.threshold
         answers = []
         for prior in priors:
             inputs["prior"] = prior_input(prior if self.card.uses_sensors else None, size)[None]
-            logits = self._session(inputs)["logits"][0] - logit(self.card.threshold)
+            logits = self._session(inputs)["logits"][0] - logit(threshold)
             answers.append(
                 cv2.resize(np.rint(255 * expit(logits)).astype(np.uint8), colour.shape[1::-1])
             )

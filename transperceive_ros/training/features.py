@@ -25,24 +25,13 @@ OPTIONAL = {"prior", "depth"}  # inputs that a robot may lack
 
 class Tensors(Dataset[Batch]):
     def __init__(
-        self,
-        examples: list[Example],
-        network: Any,
-        cache: Path,
-        sensor_dropout: float,
-        augment: bool,
+        self, examples: list[Example], network: Any, sensor_dropout: float, augment: bool
     ) -> None:
         self._examples, self._sensor_dropout, self._augment = examples, sensor_dropout, augment
         self._size, self._label_size = network.INPUT_SIZE, network.OUTPUT_SIZE
         self._decoded: dict[int, dict[str, np.ndarray]] = {}
-        self._of_objects = "log_depth" in network.OUTPUTS
-        self._inputs = network.INPUTS
-        self._files = {
-            each: cache
-            / "{}_{}x{}.npy".format(hashlib.sha1(each.image.read_bytes()).hexdigest(), *self._size)
-            for each in examples
-            if "features" in network.INPUTS
-        }
+        self._inputs, self._outputs = network.INPUTS, network.OUTPUTS
+        self._files: dict[Example, Path] = {}
 
     def has_sensors(self) -> bool:
         """Whether the network is ever shown a prior or sensor depth."""
@@ -50,15 +39,20 @@ class Tensors(Dataset[Batch]):
             array.any() for each in self._examples for array in self._sensed(each).values()
         )
 
-    def cache_features(self, settings: InferenceSettings) -> None:
+    def cache_features(self, cache: Path, settings: InferenceSettings) -> None:
         """Run the same backbone graph as a robot will, on whatever is not cached yet."""
-        missing = [(example, file) for example, file in self._files.items() if not file.exists()]
-        if not missing:
+        if "features" not in self._inputs:
             return
         backbone = Backbone(self._size, settings)
-        for example, file in track(missing, "Features"):
+        folder = cache / backbone.fingerprint  # another size or precision gives other features
+        folder.mkdir(parents=True, exist_ok=True)
+        self._files = {
+            each: folder / f"{hashlib.sha1(each.image.read_bytes()).hexdigest()}.npy"
+            for each in self._examples
+        }
+        missing = [(example, file) for example, file in self._files.items() if not file.exists()]
+        for example, file in track(missing, "Features", disable=not missing):
             features = backbone(network_input(example.colour(), self._size)).numpy()[0]
-            file.parent.mkdir(parents=True, exist_ok=True)
             partial = file.with_suffix(f".{os.getpid()}.npy")
             np.save(partial, np.ascontiguousarray(features.transpose(1, 2, 0), np.float16))
             partial.replace(file)
@@ -88,8 +82,9 @@ class Tensors(Dataset[Batch]):
             "image": network_input(example.colour(), self._size),
             "labels": example.labels(self._label_size),
         }
-        targets = object_targets(example, self._label_size) if self._of_objects else {}
-        return arrays | self._sensed(example) | targets
+        if "log_depth" in self._outputs:
+            arrays |= object_targets(example, self._label_size)
+        return arrays | self._sensed(example)
 
     def _sensed(self, example: Example) -> dict[str, np.ndarray]:
         if "prior" in self._inputs:

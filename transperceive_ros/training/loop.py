@@ -37,12 +37,12 @@ def train(
         )
     accelerator = Accelerator(cpu=inference.device == "cpu" or not torch.cuda.is_available())
     torch.set_num_threads(inference.threads)
-    training = Tensors(examples, network, cache, recipe.sensor_dropout, augment=True)
-    validation = Tensors(held_out, network, cache, float(recipe.sensor_dropout == 1), augment=False)
+    training = Tensors(examples, network, recipe.sensor_dropout, augment=True)
+    validation = Tensors(held_out, network, float(recipe.sensor_dropout == 1), augment=False)
     with accelerator.main_process_first():
         run.mkdir(parents=True, exist_ok=True)
-        training.cache_features(inference)
-        validation.cache_features(inference)
+        training.cache_features(cache, inference)
+        validation.cache_features(cache, inference)
 
     frozen = [network.get_submodule(name).requires_grad_(False) for name in recipe.frozen]
     # A GPU would wait on one process that decodes images; a CPU has no cores to spare.
