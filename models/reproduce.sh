@@ -1,26 +1,37 @@
 #!/usr/bin/env bash
-# Renders the data and trains both shipped models into WORK. Run it again to resume.
+# Renders a shipped model's data and trains it into WORK/MODEL.onnx. Run it again to resume.
 set -euo pipefail
-assets=${1:?usage: reproduce.sh ASSETS WORK}
-work=${2:?usage: reproduce.sh ASSETS WORK}
+usage="usage: reproduce.sh glassformer|modest ASSETS WORK [options of 'transperceive train']"
+model=${1:?$usage} assets=${2:?$usage} work=${3:?$usage}
+shift 3
 
 simulate() { transperceive simulate dataset "$1" --assets "$assets" --out "$work/$2" --split "$3" --scenes "$4"; }
-simulate walls walls train 6000
-simulate windows walls train 1200
-simulate doorways doorways train 2000
-simulate walls walls val 500
-simulate doorways doorways val 300
-simulate tabletop tabletop train 164
-simulate workbench tabletop train 100
-simulate tabletop tabletop val 8
-simulate workbench tabletop val 8
-simulate rooms rooms train 220
-simulate rooms rooms val 8
+train() { transperceive train "$model" --out "$work/$model" "$@"; }
+export_model() { transperceive export "$work/$model" --out "$work/$model.onnx" --overwrite --licence Apache-2.0 "$@"; }
 
-transperceive train glassformer "$work/walls" "$work/doorways" --out "$work/glassformer"
-transperceive export "$work/glassformer" --out "$work/glassformer.onnx" --overwrite --threshold 0.17 \
-  --licence Apache-2.0 --data "Composited walls, windows and doorways, over Poly Haven assets (CC0)."
-
-transperceive train modest "$work/tabletop" "$work/rooms" --out "$work/modest" --epochs 20
-transperceive export "$work/modest" --out "$work/modest.onnx" --overwrite \
-  --licence Apache-2.0 --data "Path-traced tabletop scenes, lit and textured by Poly Haven assets (CC0)."
+case $model in
+  glassformer)
+    simulate walls walls train 6000
+    simulate windows walls train 1200
+    simulate doorways doorways train 2000
+    simulate walls walls val 500
+    simulate doorways doorways val 300
+    train "$work/walls" "$work/doorways" "$@"
+    export_model --threshold 0.17 --dark-threshold 0.35 \
+      --data "Composited walls, windows and doorways, over Poly Haven assets (CC0)."
+    ;;
+  modest)
+    simulate tabletop tabletop train 164
+    simulate workbench tabletop train 100
+    simulate tabletop tabletop val 8
+    simulate workbench tabletop val 8
+    simulate rooms rooms train 220
+    simulate rooms rooms val 8
+    train "$work/tabletop" "$work/rooms" --epochs 20 "$@"
+    export_model --data "Path-traced tabletop scenes, lit and textured by Poly Haven assets (CC0)."
+    ;;
+  *)
+    echo "$usage" >&2
+    exit 2
+    ;;
+esac
