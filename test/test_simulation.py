@@ -5,7 +5,11 @@ import pytest
 
 from transperceive_ros.core import images, poses
 from transperceive_ros.core.camera import Camera
+from transperceive_ros.core.frames import frames_of
+from transperceive_ros.core.settings import Settings
 from transperceive_ros.evaluation import datasets
+from transperceive_ros.recordings.opening import open_recording
+from transperceive_ros.simulation import site
 from transperceive_ros.simulation.assets import Assets
 from transperceive_ros.simulation.building import Bay, Builder
 from transperceive_ros.simulation.compositor import render
@@ -68,3 +72,19 @@ def test_scenes_come_with_and_without_glass(cli, assets, tmp_path, kind):
     examples = datasets.labelled(tmp_path / "train")
     assert {(each.labels((64, 48)) == 255).any() for each in examples} == {True, False}
     assert any(each.prior().any() for each in examples)
+
+
+def test_a_site_has_a_drive_to_adapt_on_and_views_with_priors_to_score_on(
+    cli, assets, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(site, "FRAMES", 4)
+    monkeypatch.setattr(site, "TEST_VIEWS", 4)
+    cli("simulate", "site", "--assets", assets, "--out", tmp_path)
+    recording = open_recording(tmp_path / "recording", Settings())
+    frames = list(frames_of(recording.readings(), Settings()))
+    assert len(frames) == 4
+    assert all(each.radar and each.odom_from_optical is not None for each in frames)
+    views = datasets.labelled(tmp_path / "test")
+    glass = np.array([each.labels(site.CAMERA.size) == 255 for each in views])
+    priors = np.array([each.prior() for each in views])
+    assert priors[glass].mean() > 2 * priors[~glass].mean()

@@ -13,6 +13,7 @@ import numpy as np
 
 from transperceive_ros.core import poses
 from transperceive_ros.core.camera import Camera
+from transperceive_ros.core.images import UNLABELLED
 from transperceive_ros.simulation.scene import Panel, Room, Scene
 
 MIRROR_IN_PARTITION = np.diag([-1.0, 1, 1, 1])
@@ -27,6 +28,10 @@ class Picture:
     true_depth_m: np.ndarray  # to the first surface, glass included
     optical_depth_m: np.ndarray  # to what stereo would match: through panes, and into mirrors
     stereo_failure: np.ndarray  # 0..1
+
+    @property
+    def mask(self) -> np.ndarray:
+        return (self.glass * 255 + self.unlabelled * UNLABELLED).astype(np.uint8)
 
 
 def render(scene: Scene, camera: Camera, world_from_optical: np.ndarray) -> Picture:

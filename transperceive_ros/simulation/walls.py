@@ -8,7 +8,6 @@ import numpy as np
 
 from transperceive_ros.core import poses
 from transperceive_ros.core.camera import Camera
-from transperceive_ros.core.images import UNLABELLED
 from transperceive_ros.core.prior import compute_prior
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Frame
@@ -61,8 +60,7 @@ def photograph(
     radar = RadarSensor.random(rng, offset_m).measure(scene, world_from_body, 0, rng)
     settings = Settings().updated({"mount.range_tolerance_m": rng.choice([0.03, 0.08])})
     prior = compute_prior(Frame(0, colour, camera=camera, depth_m=depth_m, radar=radar), settings)
-    mask = (picture.glass * 255 + picture.unlabelled * UNLABELLED).astype(np.uint8)
-    return Sample(colour, mask, camera, prior, sensor_depth_m=depth_m)
+    return Sample(colour, picture.mask, camera, prior, sensor_depth_m=depth_m)
 
 
 def _scene(rng: np.random.Generator, assets: Assets, viewpoint: np.ndarray) -> Scene:
