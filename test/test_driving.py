@@ -7,5 +7,8 @@ def test_the_benchmark_runs_resumes_and_will_not_mix_setups(cli, assets, tmp_pat
         "raw depth never sees the door; radar sees it open"
     )
     assert (tmp_path / "by_angle.png").stat().st_size > 10_000
-    assert cli(*arguments) == summary
+    (params := tmp_path / "params.yaml").write_text(
+        "/**: {ros__parameters: {prior.method: physical}}"
+    )
+    assert cli(*arguments, "--params", params) == summary, "the radar stays calibrated"
     assert "other settings" in cli(*arguments, "--no-network", fails=True)

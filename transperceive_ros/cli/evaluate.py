@@ -15,6 +15,7 @@ from transperceive_ros.cli.options import (
     refuse_to_overwrite,
     settings_of,
 )
+from transperceive_ros.core import parameter_file
 
 app = Typer(
     help="Score the networks, or run the driving benchmark.",
@@ -93,7 +94,7 @@ def driving(
     with needs_extra("train"):
         from transperceive_ros.evaluation.driving_report import plot_by_angle, tables
 
-    settings = (settings_of(params) if params else CALIBRATED).updated(
+    settings = parameter_file.load(params, CALIBRATED).updated(
         {"glassformer.enabled": network, "inference.threads": 1}
     )
     counts = {"approach": approaches, "passage": passages, "door": doors}

@@ -29,13 +29,14 @@ NOT_SETTINGS = re.compile(
     r"|bag|rate|loop|listeners"
 )
 MAX_BYTES, MAX_ENTRIES = 2**20, 20_000
+DEFAULTS = Settings()
 _SECTION = "ros__parameters"
 
 
-def load(path: Path | None) -> Settings:
+def load(path: Path | None, defaults: Settings = DEFAULTS) -> Settings:
     """The settings of all our nodes as one. Sections for other nodes are passed over."""
     if path is None:
-        return Settings()
+        return defaults
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is over 1 MB, too large for a parameter file: check the path.")
     try:
@@ -65,7 +66,7 @@ def load(path: Path | None) -> Settings:
             value = SafeConstructor.bool_values.get(str(value).lower(), value)
         if values.setdefault(key, value) != value:
             raise UserError(f"{path} gives '{key}' two values: keep one, under '/**:'.")
-    return Settings().updated(values)
+    return defaults.updated(values)
 
 
 def _flattened(tree: Any, name: str = "") -> Iterator[tuple[str, Any]]:
