@@ -17,7 +17,7 @@ case $model in
     simulate walls walls val 500
     simulate doorways doorways val 300
     train "$work/walls" "$work/doorways" "$@"
-    export_model --threshold 0.17 --dark-threshold 0.35 \
+    export_model --threshold 0.17 --dark-threshold 0.3 \
       --data "Composited walls, windows and doorways, over Poly Haven assets (CC0)."
     ;;
   modest)

@@ -17,7 +17,7 @@ from scenes import (
 
 from transperceive_ros.core import poses
 from transperceive_ros.core.fusion import GlassLocator
-from transperceive_ros.core.prior import compute_prior
+from transperceive_ros.core.prior import BEYOND_GRADE, compute_prior
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.surfaces import analyse
 from transperceive_ros.core.types import GLASS, Evidence
@@ -70,10 +70,24 @@ def test_an_opening_whose_frame_may_have_echoed_is_suspected_the_more_the_louder
         return compute_prior(made, Settings())
 
     quiet, loud, facing_the_wall = prior(14), prior(26), prior(26, y=1.0)
-    assert 0 < quiet[60, 160] < facing_the_wall.max() < loud[60, 160] < GLASS
+    assert BEYOND_GRADE < quiet[60, 160] < facing_the_wall.max() < loud[60, 160] < GLASS
     assert not loud[:, :90].any(), "the wall"
     assert not loud[175].any(), "the floor before it"
     assert not compute_prior(frame([wall(2)], [(2, 35)]), Settings()).any()
+
+
+def test_what_lies_past_the_first_echo_is_faint_even_with_no_plane_to_hold_it():
+    def prior(echoes):
+        made = frame([*frame_posts(1.5, 0), wall(4.5)], echoes)
+        made.depth_m[40:60, 40:60] = np.nan
+        return compute_prior(made, Settings())
+
+    heard = prior([(1.5, 35), (4.5, 30)])
+    assert heard[50, 250] / BEYOND_GRADE == pytest.approx(1 - 1.5 / 4.5, abs=0.05), "the wall"
+    assert heard[50, 50] == heard.max() == BEYOND_GRADE, "a hole"
+    assert heard[50, 160] == 0, "the pole"
+    assert not heard[130:].any(), "the floor, near or far"
+    assert not prior([]).any()
 
 
 def test_the_papers_prior_is_its_square_window_beyond_the_strongest_bin():

@@ -7,8 +7,8 @@ import numpy as np
 
 from transperceive_ros.core.camera import Camera
 from transperceive_ros.core.observation import observe
-from transperceive_ros.core.radar_panes import suspected_opening
-from transperceive_ros.core.radar_view import weakest_pane_db
+from transperceive_ros.core.radar_panes import suspected_opening, telling_echoes
+from transperceive_ros.core.radar_view import RadarView, weakest_pane_db
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import GLASS, Frame, RangeProfile
 
@@ -17,10 +17,11 @@ PAPER_MARGIN_M = 0.1
 # An opening whose frame may have sent the echo stays below `GLASS`. Louder is likelier.
 SUSPECT_DB, SUSPECT_GRADES = (-8, 6), (32, GLASS - 8)  # against `pane_snr_db`
 UNHEARD_GRADE = 72
+BEYOND_GRADE = 30  # the most for a pixel of which only this is known: depth sees past an echo
 
 
 def compute_prior(frame: Frame, settings: Settings) -> np.ndarray | None:
-    """255 on panes, and grey on openings that may be glazed.
+    """255 on panes, grey on openings that may be glazed, and faint on all beyond the first echo.
 
     None without radar or depth: an empty prior would claim to have looked.
     """
@@ -47,18 +48,26 @@ def compute_prior(frame: Frame, settings: Settings) -> np.ndarray | None:
             else np.interp(strength_db - settings.echoes.pane_snr_db, SUSPECT_DB, SUSPECT_GRADES)
         )
         layers.append((section.through, int(grade)))
-    return _enlarged(layers, frame.camera)
 
-
-def _enlarged(layers: list[tuple[np.ndarray, int]], camera: Camera) -> np.ndarray:
-    """Masks on the grid, each with its grade, as one image with smooth outlines."""
-    prior = None
+    prior = _beyond_first_echo(observation.radar, frame.camera)
     for pixels, grade in layers:
-        if pixels.any():
-            layer = cv2.resize(_open_then_close(pixels, 3), camera.size)
+        if pixels.any():  # enlarged before it is graded, so that its outline is smooth
+            layer = cv2.resize(_open_then_close(pixels, 3), frame.camera.size)
             cv2.threshold(layer, 127, grade, cv2.THRESH_BINARY, layer)
-            prior = layer if prior is None else cv2.max(prior, layer, prior)
-    return np.zeros(camera.size[::-1], np.uint8) if prior is None else prior
+            cv2.max(prior, layer, prior)
+    return prior
+
+
+def _beyond_first_echo(radar: RadarView | None, camera: Camera) -> np.ndarray:
+    """The paper's idea, by degrees: the share of each ray that lies past the nearest echo.
+
+    It needs no plane, so it outlines an opening where none is found, or the wrong one.
+    """
+    if radar is None or not (echoes := telling_echoes(radar)):
+        return np.zeros(camera.size[::-1], np.uint8)
+    before = np.fmax(np.float32(echoes[0].range_m) / radar.surfaces.depth_m, 0)  # none of a hole
+    grades = (BEYOND_GRADE * (1 - before)).clip(0).astype(np.uint8) * ~radar.surfaces.floor
+    return cv2.resize(grades, camera.size)
 
 
 def paper_range_m(radar: RangeProfile) -> float:

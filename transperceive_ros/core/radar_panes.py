@@ -31,7 +31,7 @@ UNLIKELY = 0.2  # a network probability
 
 def radar_panes(radar: RadarView, probability: np.ndarray | None) -> list[Pane]:
     """The panes of the nearest plane that echoes; what lies behind that is out of reach anyway."""
-    for echo in _telling_echoes(radar):
+    for echo in telling_echoes(radar):
         section, evidence = _source(echo, radar, probability)
         if section is not None:
             panes = _extents(section, radar, echo, probability, evidence)
@@ -48,7 +48,7 @@ def suspected_opening(radar: RadarView) -> tuple[Section, float | None] | None:
 
     With it comes the echo's strength, unless the radar faces an opaque part and so hears that.
     """
-    for echo in _telling_echoes(radar)[:MAX_SUSPECTS]:
+    for echo in telling_echoes(radar)[:MAX_SUSPECTS]:
         if (frame := _touching_frame(echo, radar)) is None:
             continue
         source, _ = _framed_source(echo, radar)
@@ -59,7 +59,7 @@ def suspected_opening(radar: RadarView) -> tuple[Section, float | None] | None:
     return None
 
 
-def _telling_echoes(radar: RadarView) -> list[Echo]:
+def telling_echoes(radar: RadarView) -> list[Echo]:
     faintest_db = radar.settings.echoes.pane_snr_db + FAINTEST_ECHO_DB
     return [
         echo
