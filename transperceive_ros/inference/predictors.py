@@ -19,7 +19,7 @@ from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.observation import is_dark
 from transperceive_ros.core.prior import paper_window
 from transperceive_ros.core.settings import InferenceSettings, NetworkSettings
-from transperceive_ros.core.types import ObjectMaps
+from transperceive_ros.core.types import GLASS, ObjectMaps
 from transperceive_ros.inference import backbone
 from transperceive_ros.inference.model_file import load_model
 from transperceive_ros.inference.sessions import CPU, TENSORRT, Session, choose_provider
@@ -127,11 +127,15 @@ class GlassFormer(_Network):
         self, colour: np.ndarray, priors: list[np.ndarray | None]
     ) -> list[np.ndarray]:
         inputs, size = self._encoded(colour), self.card.input_size
-        threshold = (is_dark(colour) and self.card.dark_threshold) or self.card.threshold
+        dark_threshold = self.card.dark_threshold if is_dark(colour) else None
         answers = []
         for prior in priors:
-            inputs["prior"] = prior_input(prior if self.card.uses_sensors else None, size)[None]
-            logits = self._session(inputs)["logits"][0] - logit(threshold)
+            given = prior_input(prior if self.card.uses_sensors else None, size)
+            logits = self._session(inputs | {"prior": given[None]})["logits"][0]
+            logits -= logit(self.card.threshold)
+            if dark_threshold:  # it guards against guesses, and a pane that echoed is none
+                guessed = cv2.resize(given, logits.shape[::-1]) < GLASS
+                logits[guessed] -= logit(dark_threshold) - logit(self.card.threshold)
             answers.append(
                 cv2.resize(np.rint(255 * expit(logits)).astype(np.uint8), colour.shape[1::-1])
             )
