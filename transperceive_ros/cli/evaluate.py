@@ -15,7 +15,6 @@ from transperceive_ros.cli.options import (
     refuse_to_overwrite,
     settings_of,
 )
-from transperceive_ros.core import parameter_file
 
 app = Typer(
     help="Score the networks, or run the driving benchmark.",
@@ -76,28 +75,26 @@ def objects(
 def driving(
     out: Out,
     assets: Assets,
-    approaches: Annotated[int, Option(min=0)] = 300,
-    passages: Annotated[int, Option(min=0)] = 300,
-    doors: Annotated[int, Option(min=0)] = 40,
+    approaches: Annotated[int, Option(min=0)] = 1000,
+    passages: Annotated[int, Option(min=0)] = 400,
+    doors: Annotated[int, Option(min=0)] = 150,
+    faults: Annotated[int, Option(min=0, help="Approaches on which a sensor fails.")] = 90,
     first_seed: Annotated[
         int, Option(min=0, help="Tune on seeds from 100000, and report on those from 0.")
     ] = 0,
-    network: Annotated[bool, Option(help="Also run the methods that need GlassFormer.")] = True,
+    network: Annotated[bool, Option(help="Run GlassFormer.")] = True,
     jobs: Annotated[int, Option(min=1)] = 2,
     params: Params = None,
 ) -> None:
     """Drive simulated robots at glass and through open passages. Repeat the command to resume."""
     from transperceive_ros.core.errors import needs_extra
-    from transperceive_ros.evaluation.driving import CALIBRATED
     from transperceive_ros.evaluation.driving_runs import run_trials
 
     with needs_extra("train"):
         from transperceive_ros.evaluation.driving_report import plot_by_angle, tables
 
-    settings = parameter_file.load(params, CALIBRATED).updated(
-        {"glassformer.enabled": network, "inference.threads": 1}
-    )
-    counts = {"approach": approaches, "passage": passages, "door": doors}
+    settings = settings_of(params).updated({"glassformer.enabled": network, "inference.threads": 1})
+    counts = {"approach": approaches, "passage": passages, "door": doors, "fault": faults}
     wanted = [
         (scenario, first_seed + number)
         for scenario, count in counts.items()

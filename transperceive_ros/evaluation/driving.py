@@ -1,41 +1,39 @@
-"""The driving benchmark: does each method stop the robot at glass, and let it pass elsewhere?"""
+"""The driving benchmark: does each method stop the robot at glass, and let it pass elsewhere?
+
+The stack runs as it does on a small computer: it takes the newest image at the radar's rate, and
+GlassFormer takes every fourth of those, and answers when it takes the next.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from transperceive_ros.core import poses
+from transperceive_ros.core.frames import FrameBuilder
 from transperceive_ros.core.fusion import GlassLocator
 from transperceive_ros.core.observation import is_dark
-from transperceive_ros.core.obstacles import obstacle_points
+from transperceive_ros.core.obstacles import free_ray_ends, obstacle_points
 from transperceive_ros.core.prior import compute_prior, paper_prior, paper_range_m
+from transperceive_ros.core.readings import Colour, Reading
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Evidence, Frame
-from transperceive_ros.simulation import drives
+from transperceive_ros.evaluation.driving_judge import Answer, Outcome, judge
+from transperceive_ros.simulation import scenarios
 from transperceive_ros.simulation.assets import Assets
+from transperceive_ros.simulation.drives import Drive
+from transperceive_ros.simulation.onboard import CAMERA_HZ, FAULTS, RADAR_HZ, Onboard
 
-Network = Callable[[np.ndarray, list[np.ndarray | None]], list[np.ndarray]]
-SCENARIOS = {"approach": drives.approach, "passage": drives.passage, "door": drives.opening_door}
-METHODS = ("raw_depth", "paper_prior", "no_network", "no_radar", "full")
-CALIBRATED = Settings().updated({"mount.range_tolerance_m": 0.03})
-
-# Nav2's collision monitor by default: four points between these heights.
-MIN_POINTS, HEIGHTS_M = 4, (0.05, 0.5)
-STOPPING_M = 1.0
-BEFORE_PANE_M, BEHIND_PANE_M = 0.5, 0.15
-
-
-@dataclass
-class Outcome:
-    """One method on one drive, an entry a frame."""
-
-    pane_marked: list[bool] = field(default_factory=list)
-    way_blocked: list[bool] = field(default_factory=list)
-    distance_errors_m: list[float] = field(default_factory=list)
-    direction_errors_deg: list[float] = field(default_factory=list)
+Network = Callable[[np.ndarray, np.ndarray | None], np.ndarray]
+SCENARIOS = {
+    "approach": scenarios.approach,
+    "passage": scenarios.passage,
+    "door": scenarios.opening_door,
+    "fault": scenarios.head_on_approach,
+}
+TICKS_PER_MASK = 4
 
 
 @dataclass
@@ -47,98 +45,74 @@ class Trial:
     dark: bool
     framed: bool
     open_s: float | None
+    fault: str
+    fault_s: float
     outcomes: dict[str, Outcome]
 
 
-def make_drive(scenario: str, seed: int, assets: Assets) -> drives.Drive:
-    return SCENARIOS[scenario](
-        np.random.default_rng([list(SCENARIOS).index(scenario), seed]), assets
-    )
+def make_drive(scenario: str, seed: int, assets: Assets) -> tuple[Drive, Onboard]:
+    rng = np.random.default_rng([list(SCENARIOS).index(scenario), seed])
+    drive = SCENARIOS[scenario](rng, assets)
+    return drive, Onboard(drive, rng, FAULTS[seed % len(FAULTS)] * (scenario == "fault"))
 
 
 def run_trial(
     scenario: str, seed: int, assets: Assets, network: Network | None, settings: Settings
 ) -> Trial:
-    drive = make_drive(scenario, seed, assets)
-    return score(scenario, seed, drive, drive.frames(), network, settings)
+    drive, onboard = make_drive(scenario, seed, assets)
+    answers = list(_answers(onboard.readings(), drive.duration_s, network, settings))
+    outcomes = {
+        method: judge([(time_s, each[method]) for time_s, each in answers], drive, onboard)
+        for method in answers[-1][1]
+    }
+    return Trial(
+        *(scenario, seed, drive.kind, drive.incidence_deg, drive.dark, bool(drive.framed)),
+        *(drive.open_s, onboard.fault, onboard.fault_s, outcomes),
+    )
 
 
-def score(
-    scenario: str,
-    seed: int,
-    drive: drives.Drive,
-    frames: Iterable[tuple[float, np.ndarray, Frame]],
+def _answers(
+    readings: Iterable[tuple[float, Reading]],
+    duration_s: float,
     network: Network | None,
     settings: Settings,
-) -> Trial:
-    methods = METHODS if network else METHODS[:3]
-    outcomes = {method: Outcome() for method in methods}
-    locators = {method: GlassLocator(settings) for method in methods[2:]}
-    for time_s, world_from_optical, frame in frames:
-        inputs: dict[str, tuple[Frame, np.ndarray | None]] = {"no_network": (frame, None)}
-        if network:
-            # The pipeline disregards the network in the dark, so running it would only cost time.
-            guided, unguided = (
-                (None, None)
-                if is_dark(frame.colour)
-                else network(frame.colour, [compute_prior(frame, settings), None])
-            )
-            inputs |= {"no_radar": (replace(frame, radar=None), unguided), "full": (frame, guided)}
-
-        points = _baseline_points(frame)
-        for method, (given, probability) in inputs.items():
-            glass = locators[method].update(given, probability)
-            assert glass is not None
-            points[method] = obstacle_points(glass)
-            for pane in glass.optical_panes if scenario == "approach" else []:
-                if (
-                    Evidence.FRAME in pane.evidence
-                    and Evidence.MEMORY not in pane.evidence
-                    and -world_from_optical[0, 3] <= 4
-                ):
-                    outcomes[method].distance_errors_m.append(
-                        abs(pane.distance_m + world_from_optical[0, 3])
-                    )
-                    outcomes[method].direction_errors_deg.append(
-                        float(
-                            np.degrees(np.arccos(min(pane.normal @ world_from_optical[0, :3], 1)))
-                        )
-                    )
-        for method, outcome in outcomes.items():
-            marked, blocked = _judged(
-                poses.apply(world_from_optical, points[method]), drive, time_s
-            )
-            outcome.pane_marked.append(marked)
-            outcome.way_blocked.append(blocked)
-    return Trial(
-        scenario,
-        seed,
-        str(drive.kind),
-        drive.incidence_deg,
-        bool(drive.dark),
-        bool(drive.framed),
-        drive.open_s,
-        outcomes,
-    )
+) -> Iterator[tuple[float, dict[str, Answer | None]]]:
+    """What each method has last published, at each tick; None while it is blind."""
+    builder, locator, coming = FrameBuilder(settings, {}), GlassLocator(settings), deque(readings)
+    colours = [reading for _, reading in coming if isinstance(reading, Colour)]
+    answers: dict[str, Answer | None] = {"ours": None}
+    pending: Answer | None = None
+    ticks = int(duration_s * RADAR_HZ)
+    for tick in range(ticks + 1):
+        time_s = duration_s - (ticks - tick) / RADAR_HZ
+        # The nodes wait this long for the radar frame that is nearest to an image.
+        while coming and coming[0][0] <= time_s + 0.08:
+            builder.add(coming.popleft()[1])
+        if tick % TICKS_PER_MASK == 0:
+            colour = colours[max(int(time_s * CAMERA_HZ), 0)]
+            frame = builder.build(colour, builder.depth_for(colour.stamp_ns))
+            answers = _baselines(frame) | {"ours": pending}
+            probability = None
+            if network and not is_dark(frame.colour):
+                probability = network(frame.colour, compute_prior(frame, settings))
+            glass, pending = locator.update(frame, probability), None
+            if glass is not None and glass.observation.sighted:
+                framed = [
+                    pane
+                    for pane in glass.optical_panes
+                    if Evidence.FRAME in pane.evidence and Evidence.MEMORY not in pane.evidence
+                ]
+                pending = Answer(
+                    frame.stamp_ns, obstacle_points(glass), free=free_ray_ends(glass), framed=framed
+                )
+        yield time_s, answers
 
 
-def _baseline_points(frame: Frame) -> dict[str, np.ndarray]:
-    assert frame.camera and frame.radar and frame.depth_m is not None
-    prior = paper_prior(frame.radar, frame.depth_m, frame.camera) > 0
-    return {
-        "raw_depth": (frame.camera.rays * frame.depth_m[..., None])[np.isfinite(frame.depth_m)],
-        "paper_prior": frame.camera.rays[prior] * paper_range_m(frame.radar),
-    }
-
-
-def _judged(points: np.ndarray, drive: drives.Drive, time_s: float) -> tuple[bool, bool]:
-    """Whether these world points block the robot's lane: at the partition, and within 1 m."""
-    points = points[(points[:, 2] > HEIGHTS_M[0]) & (points[:, 2] < HEIGHTS_M[1])]
-    for walker in drive.walkers:  # stopping for a person is neither a find nor a fault
-        points = points[poses.length((points - walker.position(time_s))[:, :2]) > 0.3]
-    ahead_m, aside_m, _ = poses.apply(poses.invert(drive.world_from_base(time_s)), points).T
-    in_lane = (abs(aside_m) < drives.ROBOT_RADIUS_M) & (ahead_m > 0)
-    at_pane = (points[:, 0] > -BEFORE_PANE_M) & (points[:, 0] < BEHIND_PANE_M)
-    return bool((in_lane & at_pane).sum() >= MIN_POINTS), bool(
-        (in_lane & (ahead_m < STOPPING_M)).sum() >= MIN_POINTS
-    )
+def _baselines(frame: Frame) -> dict[str, Answer | None]:
+    assert frame.camera and frame.depth_m is not None
+    rays, depth_m, paper = frame.camera.rays, frame.depth_m, None
+    if frame.radar:
+        prior = paper_prior(frame.radar, depth_m, frame.camera) > 0
+        paper = Answer(frame.stamp_ns, rays[prior] * paper_range_m(frame.radar))
+    raw = Answer(frame.stamp_ns, (rays * depth_m[..., None])[np.isfinite(depth_m)])
+    return {"raw_depth": raw, "paper_prior": paper}

@@ -14,10 +14,13 @@ import cv2
 
 from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.evaluation.driving import Network, Outcome, Trial, run_trial
+from transperceive_ros.evaluation.driving import Network, Trial, run_trial
+from transperceive_ros.evaluation.driving_judge import Outcome
 from transperceive_ros.inference.model_file import load_model
 from transperceive_ros.inference.predictors import GlassFormer
 from transperceive_ros.simulation.assets import Assets
+
+BENCHMARK = 2  # raised when drives or scores change, so that no table mixes two kinds
 
 
 def run_trials(
@@ -31,11 +34,13 @@ def run_trials(
     (out / "trials").mkdir(parents=True, exist_ok=True)
     model = load_model("glassformer", settings.glassformer.model)
     digest = hashlib.sha256(model.graph).hexdigest()
-    setup = json.dumps({"model": digest, "card": asdict(model.card), **asdict(settings)})
+    setup = json.dumps(
+        {"benchmark": BENCHMARK, "model": digest, "card": asdict(model.card), **asdict(settings)}
+    )
     setup_file = out / "setup.json"
     if setup_file.exists() and setup_file.read_text() != setup:
         raise UserError(
-            f"{out} holds trials of another model or other settings: give another --out."
+            f"{out} holds trials of another benchmark, model or other settings: give another --out."
         )
     setup_file.write_text(setup)
     with multiprocessing.get_context("spawn").Pool(jobs, cv2.setNumThreads, (1,)) as pool:
@@ -62,7 +67,7 @@ def _trial(assets: Path, settings: Settings, folder: Path, which: tuple[str, int
 @cache
 def _network(settings: Settings) -> Network | None:
     return (
-        GlassFormer(settings.glassformer, settings.inference).with_each_prior
+        GlassFormer(settings.glassformer, settings.inference)
         if settings.glassformer.enabled
         else None
     )

@@ -131,6 +131,14 @@ class Builder:
                     )
                 )
 
+    def wall_opposite(self, distance_m: float) -> None:
+        """It makes a corridor of the partition's near side."""
+        room = self.scene.room
+        start, end = ((-distance_m, side[1]) for side in (room.low, room.high))
+        self.scene.panels.append(
+            upright(start, end, (0, CEILING_M), self._wall, 2.0, self._wall_reflection)
+        )
+
     def furniture(self, x_m: float, y_m: float) -> None:
         rng = self._rng
         half_x, half_y = rng.uniform(0.15, 0.4, 2)
@@ -164,6 +172,21 @@ class Builder:
             centre, 0.09, (1.5, 1.75), paint(rng, np.array([0.5, 0.3, 0.2]) * rng.uniform(0.3, 1))
         )
         return panels, Scatterer(centre, 10 ** rng.uniform(-1.3, -0.4), True, 0.15)
+
+    def stick_on(self, bay: Bay) -> None:
+        """A poster or a pull handle, anywhere on a pane."""
+        rng, poster = self._rng, self._rng.random() < 0.65
+        width_m, height_m = rng.uniform(0.2, 0.6, 2) if poster else (0.03, rng.uniform(0.3, 1.2))
+        y_m, z_m = rng.uniform(bay.start_m, bay.end_m - width_m), rng.uniform(0.4, 1.3)
+        x_m = -0.005 if poster else -0.06
+        texture = self._assets.picture(rng) if poster else paint(rng)
+        # Paper is nothing to the radar, but it would shade the pane if it stood clear of it.
+        self.scene.panels.append(
+            upright((x_m, y_m), (x_m, y_m + width_m), (z_m, z_m + height_m), texture, None, 0.0)
+        )
+        if not poster:
+            position = np.array([x_m, y_m, z_m + height_m / 2])
+            self.scene.scatterers.append(Scatterer(position, 10 ** rng.uniform(-2.5, -1.3)))
 
     def _solid(self, y_m: tuple[float, float], z_m: tuple[float, float]) -> None:
         if y_m[1] > y_m[0]:

@@ -66,6 +66,23 @@ def render(scene: Scene, camera: Camera, world_from_optical: np.ndarray) -> Pict
     return Picture(radiance, glass, unlabelled & ~glass, true_depth_m, depth_m, failure)
 
 
+def render_depth(
+    scene: Scene, camera: Camera, world_from_optical: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A picture's `optical_depth_m` and `stereo_failure`, at a fraction of its cost."""
+    eye = _Eye(camera, world_from_optical)
+    depth_m = eye.depth_m(scene.room, [p for p in scene.panels if p.glazing is None])
+    failure = np.zeros_like(depth_m)
+    for panel in scene.panels:
+        if panel.glazing is None or (met := eye.meet(panel, depth_m)) is None:
+            continue
+        if panel.glazing.mirror:
+            picture = render(scene, camera, world_from_optical)
+            return picture.optical_depth_m, picture.stereo_failure
+        failure[met[0]][met[1]] = panel.glazing.depth_holes
+    return depth_m, failure
+
+
 def _reflection(scene: Scene, camera: Camera, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     near_side = [p for p in scene.panels if p.glazing is None and p.corners[:, 0].min() < -0.1]
     eye = _Eye(camera.resized(camera.width // 2, camera.height // 2), MIRROR_IN_PARTITION @ pose)
@@ -105,6 +122,14 @@ class _Eye:
             unlabelled[window] &= ~hit
         return radiance, depth_m, unlabelled
 
+    def depth_m(self, room: Room, panels: list[Panel]) -> np.ndarray:
+        depth_m = self._room_depth_m(room)
+        for panel in panels:
+            if (met := self.meet(panel, depth_m)) is not None:
+                window, hit, panel_depth_m, *_ = met
+                np.copyto(depth_m[window], panel_depth_m, where=hit)
+        return depth_m
+
     def meet(
         self, panel: Panel, depth_m: np.ndarray
     ) -> tuple[Window, np.ndarray, np.ndarray, np.ndarray, np.ndarray] | None:
@@ -132,12 +157,13 @@ class _Eye:
         ahead = corners[:, 2] > 0.02
         if not ahead.any():
             return None
-        following = np.roll(corners, 1, axis=0)
-        cut = ahead != np.roll(ahead, 1)  # edges that pass behind the camera end where they do
-        share = (0.02 - corners[cut, 2:]) / (following[cut, 2:] - corners[cut, 2:])
-        outline = np.vstack(
-            [corners[ahead], corners[cut] + share * (following[cut] - corners[cut])]
-        )
+        outline = corners
+        if not ahead.all():  # edges that pass behind the camera end where they do
+            following, cut = np.roll(corners, 1, axis=0), ahead != np.roll(ahead, 1)
+            share = (0.02 - corners[cut, 2:]) / (following[cut, 2:] - corners[cut, 2:])
+            outline = np.vstack(
+                [corners[ahead], corners[cut] + share * (following[cut] - corners[cut])]
+            )
         pixels = (outline / outline[:, 2:]) @ self._camera.matrix[:2].T
         (left, top), (right, bottom) = (
             np.clip(edge, 0, self._camera.size).astype(int)
@@ -145,10 +171,13 @@ class _Eye:
         )
         return (slice(top, bottom), slice(left, right)) if right > left and bottom > top else None
 
-    def _room(self, room: Room, near_side_only: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _room_depth_m(self, room: Room) -> np.ndarray:
         bounds = np.where(self.rays > 0, room.high.astype(np.float32), room.low.astype(np.float32))
         to_x, to_y, to_z = cv2.split((bounds - self.origin) / self.rays)
-        depth_m = np.minimum(np.minimum(to_x, to_y), to_z)
+        return np.asarray(np.minimum(np.minimum(to_x, to_y), to_z))
+
+    def _room(self, room: Room, near_side_only: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        depth_m = self._room_depth_m(room)
         points = self.origin + self.rays * depth_m[..., None]
         floor, far = points[..., 2] < 1e-3, (points[..., 0] > 0) & (not near_side_only)
 

@@ -53,6 +53,16 @@ class DepthSensor:
         ).astype(np.float32)
 
 
+def ragged(depth_m: np.ndarray, amount: float, rng: np.random.Generator) -> np.ndarray:
+    """What stereo makes of bare walls and sharp edges: gaps, fattened rims and false matches."""
+    field = partial(smooth_noise, rng, depth_m.shape[::-1])
+    inverse = np.nan_to_num(1 / depth_m)
+    inverse = np.where(field(10) > 1.5 - amount, cv2.dilate(inverse, np.ones((5, 5))), inverse)
+    inverse = np.where(field(5) > 3.2 - amount, inverse * np.exp(0.5 * field(20)), inverse)
+    gaps = (inverse == 0) | (0.8 * field(24) + 0.6 * field(4) > 2.5 - 2.2 * amount)
+    return np.where(gaps, np.nan, 1 / np.maximum(inverse, 1e-3)).astype(np.float32)
+
+
 def measure_glassware(
     true_m: np.ndarray,
     behind_m: np.ndarray,

@@ -18,7 +18,6 @@ SWEEPS, HWAAS = 3, 64
 # Acconeer's loop gain for profile 4 (20.5 dB), the averaging, and the cross-section of a metal
 # plane at 1 m, which is pi square metres.
 METAL_PLANE_AT_1M = 10 ** (20.5 / 20) * np.sqrt(HWAAS * np.pi)
-LEAKAGE = 900.0  # over the noise, at zero range
 FLOOR_REFLECTION = 0.33
 THROUGH_GLASS = 0.45  # amplitude left after going through a pane and back
 GLASS_INDEX = 2.55 - 0.025j  # 0.19 of the power at each boundary
@@ -38,6 +37,7 @@ class RadarSensor:
     beam_deg: tuple[float, float] = (65.0, 53.0)
     range_offset_m: float = 0.0
     ghost: float = 0.2  # one recording has its ghost 14 dB down
+    leakage: float = 900.0  # over the noise, at zero range
 
     @classmethod
     def random(cls, rng: np.random.Generator, range_offset_m: float = 0.0) -> RadarSensor:
@@ -64,7 +64,7 @@ class RadarSensor:
         # A loud echo bounces off the robot and goes out again.
         ghosts = levels * self.ghost * np.minimum(strengths * 2, 1)
         ranges_m = np.r_[ranges_m, 2 * ranges_m, 0] + self.range_offset_m
-        levels = np.r_[levels, ghosts, LEAKAGE]
+        levels = np.r_[levels, ghosts, self.leakage]
 
         envelopes = levels[:, None] * 0.5 ** ((2 * (RANGES_M - ranges_m[:, None]) / PULSE_M) ** 2)
         # Millimetres of shape and of motion decide each phase.
