@@ -22,7 +22,7 @@ import rclpy
 
 from transperceive_ros.cli.demo import RECORDING
 from transperceive_ros.core import images, parameter_file
-from transperceive_ros.core.readings import Odometry
+from transperceive_ros.core.inputs.readings import Odometry
 from transperceive_ros.core.types import Frame
 from transperceive_ros.evaluation.speed import frames_at_size
 from transperceive_ros.messages import encode, inputs, topics

@@ -12,7 +12,7 @@ from rosbags.rosbag2 import StoragePlugin
 from rosbags.typesys import Stores, get_typestore
 
 from transperceive_ros.cli.demo import RECORDING
-from transperceive_ros.core.readings import Colour, Depth
+from transperceive_ros.core.inputs.readings import Colour, Depth
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.messages import decode, inputs, topics
 from transperceive_ros.recordings.bag_writer import BagWriter, build

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from transperceive_ros.core import poses
-from transperceive_ros.core.camera import Camera
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.geometry.camera import Camera
 from transperceive_ros.core.types import NS, Frame, RangeProfile
 
 CAMERA = Camera.from_fov(320, 180, 87)

@@ -9,8 +9,8 @@ import pytest
 from acconeer.exptool import a121
 from fake_radar import PERIOD_MS, FakeRadar
 
-from transperceive_ros.core.echoes import detect_echoes
 from transperceive_ros.core.errors import UserError
+from transperceive_ros.core.scene.echoes import detect_echoes
 from transperceive_ros.core.settings import EchoSettings, RadarSettings
 from transperceive_ros.sensors import acconeer
 from transperceive_ros.sensors.stream import Degraded
@@ -85,7 +85,7 @@ def test_a_silent_port_and_a_slow_board_give_advice_that_works(radar):
     with pytest.raises(UserError, match=r"radar\.baudrate 115200"):
         frames(1, serial_port=str(radar.port))
     radar.mute = False
-    assert frames(1, serial_port=str(radar.port), baudrate=115200)[0].sound
+    assert frames(1, serial_port=str(radar.port), baudrate=115200)[0].plausible
 
 
 def test_a_denied_port_names_the_group(radar, monkeypatch):

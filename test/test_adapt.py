@@ -8,10 +8,10 @@ from scenes import doorway, frame, network_sees, pose, wall
 
 from transperceive_ros.cli.demo import RECORDING
 from transperceive_ros.core import images
-from transperceive_ros.core.self_labels import SelfLabeller
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.inference.model_file import load_model
 from transperceive_ros.training import adapt, site_data
+from transperceive_ros.training.self_labels import SelfLabeller
 
 DOOR = [*doorway(2, 0.7), wall(5)]
 

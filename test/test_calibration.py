@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from scenes import frame, pose, wall
 
-from transperceive_ros.core import parameter_file, poses
-from transperceive_ros.core.calibration import calibrate
+from transperceive_ros.core import parameter_file
 from transperceive_ros.core.errors import UserError
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.scene.calibration import calibrate
 from transperceive_ros.core.settings import Settings
 
 RADAR_M, OFFSET_M = np.array([0.10, -0.07, 0.0]), 0.04

@@ -12,7 +12,7 @@ from rosbags.convert import convert
 from rosbags.rosbag2 import StoragePlugin
 
 from transperceive_ros.core.errors import UserError
-from transperceive_ros.core.frames import frames_of
+from transperceive_ros.core.inputs.frames import frames_of
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import NS
 from transperceive_ros.messages import encode

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from transperceive_ros.core import poses
+from transperceive_ros.core.geometry import poses
 from transperceive_ros.evaluation.driving import make_drive
 from transperceive_ros.evaluation.driving_judge import NO_POINTS, Answer, judge
 from transperceive_ros.simulation.assets import Assets

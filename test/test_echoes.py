@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scenes import RANGES_M, profile
 
-from transperceive_ros.core.echoes import detect_echoes
+from transperceive_ros.core.scene.echoes import detect_echoes
 from transperceive_ros.core.settings import EchoSettings
 from transperceive_ros.core.types import RangeProfile
 

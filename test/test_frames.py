@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scenes import CAMERA, depth_of, frame_posts, pose, profile, wall
 
-from transperceive_ros.core import poses
-from transperceive_ros.core.frames import NO_ODOMETRY, RADAR_MOUNT_ASSUMED, frames_of
-from transperceive_ros.core.readings import Colour, Depth, Intrinsics, Link, Odometry
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.inputs.frames import NO_ODOMETRY, RADAR_MOUNT_ASSUMED, frames_of
+from transperceive_ros.core.inputs.readings import Colour, Depth, Intrinsics, Link, Odometry
+from transperceive_ros.core.inputs.transforms import TransformTree
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.transforms import TransformTree
 from transperceive_ros.core.types import NS
 
 MS = NS // 1000

@@ -6,8 +6,8 @@ import pytest
 
 from transperceive_ros.cli.demo import RECORDING
 from transperceive_ros.core import images
-from transperceive_ros.core.camera import Camera
 from transperceive_ros.core.errors import UserError
+from transperceive_ros.core.geometry.camera import Camera
 from transperceive_ros.core.settings import InferenceSettings, NetworkSettings
 from transperceive_ros.inference import backbone, sessions
 from transperceive_ros.inference.model_file import load_model

@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from scenes import doorway, frame, frame_posts, network_sees, pose, wall
 
-from transperceive_ros.core import memory, obstacles, poses
-from transperceive_ros.core.fusion import GlassLocator
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.glass import memory
+from transperceive_ros.core.glass.fusion import GlassLocator
+from transperceive_ros.core.outputs import obstacles
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Evidence
 

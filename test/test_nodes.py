@@ -18,7 +18,7 @@ from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
 from scenes import CAMERA, doorway, frame, pose, wall
 
-from transperceive_ros.core.readings import Link
+from transperceive_ros.core.inputs.readings import Link
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import NS
 from transperceive_ros.messages import decode, encode, inputs, topics
@@ -169,7 +169,7 @@ def test_a_stack_in_one_process_rides_out_what_cameras_do(ros):
 
 BROKEN_AND_SLOW = """
 import time
-from transperceive_ros.core.fusion import GlassLocator
+from transperceive_ros.core.glass.fusion import GlassLocator
 from transperceive_ros.nodes import entry
 update = GlassLocator.update
 def slow_then_broken(self, frame, probability):

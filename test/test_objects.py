@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scenes import CAMERA, HEIGHT_M, depth_of, frame, pose, wall
 
-from transperceive_ros.core import poses
-from transperceive_ros.core.fusion import GlassLocator
-from transperceive_ros.core.objects import locate_objects
-from transperceive_ros.core.result import complete
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.glass.fusion import GlassLocator
+from transperceive_ros.core.objects.anchoring import locate_objects
+from transperceive_ros.core.outputs.result import complete
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import ObjectMaps
 

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from scenes import CAMERA, HEIGHT_M, depth_of, doorway, frame, network_sees, pose, profile, wall
 
-from transperceive_ros.core import obstacles, poses
-from transperceive_ros.core.fusion import GlassLocator
-from transperceive_ros.core.repair import COARSE_PX
-from transperceive_ros.core.result import complete
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.glass.fusion import GlassLocator
+from transperceive_ros.core.outputs import obstacles
+from transperceive_ros.core.outputs.repair import COARSE_PX
+from transperceive_ros.core.outputs.result import complete
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Objects, Pane
 from transperceive_ros.messages import outputs

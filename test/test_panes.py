@@ -15,12 +15,12 @@ from scenes import (
     wall,
 )
 
-from transperceive_ros.core import poses
-from transperceive_ros.core.fusion import GlassLocator
-from transperceive_ros.core.prior import BEYOND_GRADE, compute_prior
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.glass.fusion import GlassLocator
+from transperceive_ros.core.glass.prior import BEYOND_GRADE, compute_prior
+from transperceive_ros.core.scene.surfaces import analyse
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.surfaces import analyse
-from transperceive_ros.core.types import GLASS, Evidence
+from transperceive_ros.core.types import MASK_LEVEL, Evidence
 
 BACK = wall(5)
 
@@ -60,7 +60,7 @@ GLASS_FREE = {
 def test_no_pane_without_glass(name):
     made = frame(*GLASS_FREE[name])
     assert panes(made) == []
-    assert compute_prior(made, Settings()).max() < GLASS
+    assert compute_prior(made, Settings()).max() < MASK_LEVEL
 
 
 def test_an_opening_whose_frame_may_have_echoed_is_suspected_the_more_the_louder():
@@ -70,7 +70,7 @@ def test_an_opening_whose_frame_may_have_echoed_is_suspected_the_more_the_louder
         return compute_prior(made, Settings())
 
     quiet, loud, facing_the_wall = prior(14), prior(26), prior(26, y=1.0)
-    assert BEYOND_GRADE < quiet[60, 160] < facing_the_wall.max() < loud[60, 160] < GLASS
+    assert BEYOND_GRADE < quiet[60, 160] < facing_the_wall.max() < loud[60, 160] < MASK_LEVEL
     assert not loud[:, :90].any(), "the wall"
     assert not loud[175].any(), "the floor before it"
     assert not compute_prior(frame([wall(2)], [(2, 35)]), Settings()).any()
@@ -110,7 +110,7 @@ def test_the_floor_accounts_for_no_echo_though_it_spans_every_range():
 def test_a_frame_gives_the_direction_and_the_extent(yaw_deg):
     found = panes(frame([*frame_posts(2, -0.9, 0.9), BACK], [(2.0, 27)], pose(yaw_deg=yaw_deg)))
     (pane,) = (pane for pane in found if Evidence.RADAR in pane.evidence)
-    assert Evidence.FRAME in pane.evidence
+    assert Evidence.SURROUND in pane.evidence
     assert pane.distance_m == pytest.approx(2, abs=0.02)
     assert bearing_deg(pane) == pytest.approx(yaw_deg, abs=2)
     if yaw_deg == 0:
@@ -173,7 +173,7 @@ class TestWithTheNetwork:
     def test_it_finds_a_framed_pane_that_the_radar_cannot_hear(self, echoes):
         at = pose(y=-2, yaw_deg=45)
         (pane,) = panes(frame(self.walls, echoes, at), network_sees(self.glass, self.walls, at))
-        assert pane.evidence == {Evidence.NETWORK, Evidence.FRAME}
+        assert pane.evidence == {Evidence.NETWORK, Evidence.SURROUND}
         assert pane.distance_m == pytest.approx(2, abs=0.05)
         assert bearing_deg(pane) == pytest.approx(45, abs=3)
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from transperceive_ros.core.camera import Camera
 from transperceive_ros.core.errors import UserError
+from transperceive_ros.core.geometry.camera import Camera
 from transperceive_ros.core.settings import InferenceSettings, NetworkSettings
 from transperceive_ros.inference.predictors import Modest
 from transperceive_ros.networks import foreign, variants

@@ -9,7 +9,7 @@ from scenes import CAMERA
 from transperceive_ros.cli.demo import RECORDING
 from transperceive_ros.core import images
 from transperceive_ros.core.errors import UserError
-from transperceive_ros.core.prior import paper_window
+from transperceive_ros.core.glass.prior import paper_window
 from transperceive_ros.core.settings import InferenceSettings, NetworkSettings
 from transperceive_ros.inference.predictors import GlassFormer, network_input
 from transperceive_ros.networks import foreign

@@ -12,15 +12,16 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from scenes import CAMERA, doorway, frame, pose, wall
 
-from transperceive_ros.core import images, parameter_file, poses
-from transperceive_ros.core.camera import Camera
-from transperceive_ros.core.echoes import detect_echoes
+from transperceive_ros.core import images, parameter_file
 from transperceive_ros.core.errors import UserError
-from transperceive_ros.core.observation import observe
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.geometry.camera import Camera
+from transperceive_ros.core.glass.observation import observe
+from transperceive_ros.core.inputs.streams import Streams
+from transperceive_ros.core.inputs.timeline import Timeline
 from transperceive_ros.core.ranks import percentiles
+from transperceive_ros.core.scene.echoes import detect_echoes
 from transperceive_ros.core.settings import PARAMETERS, Settings
-from transperceive_ros.core.streams import Streams
-from transperceive_ros.core.timeline import Timeline
 from transperceive_ros.core.types import NS, Pane
 from transperceive_ros.messages import decode
 
@@ -151,7 +152,7 @@ def test_any_radar_cloud_gives_echoes_or_is_refused(data):
     cloud = Message(header=HEADER, fields=fields, width=8, height=1, point_step=12)
     cloud.is_bigendian, cloud.data = False, np.array(values, "<f4").tobytes()
     with suppress(UserError), np.errstate(invalid="ignore", over="ignore"):
-        if (profile := decode.range_profile(cloud)).sound:
+        if (profile := decode.range_profile(cloud)).plausible:
             echoes = detect_echoes(profile, Settings().echoes)
             assert all(np.isfinite([echo.range_m, echo.snr_db]).all() for echo in echoes)
 

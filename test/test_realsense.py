@@ -8,7 +8,7 @@ import pytest
 from fake_camera import FakeCamera
 
 from transperceive_ros.core.errors import UserError
-from transperceive_ros.core.frames import frames_of
+from transperceive_ros.core.inputs.frames import frames_of
 from transperceive_ros.core.settings import CameraSettings, Settings
 from transperceive_ros.recordings.opening import open_recording
 from transperceive_ros.sensors import realsense

@@ -3,9 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from transperceive_ros.core import images, poses
-from transperceive_ros.core.camera import Camera
-from transperceive_ros.core.frames import frames_of
+from transperceive_ros.core import images
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.geometry.camera import Camera
+from transperceive_ros.core.inputs.frames import frames_of
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.evaluation import datasets
 from transperceive_ros.recordings.opening import open_recording

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from transperceive_ros.core.fusion import GlassLocator
-from transperceive_ros.core.objects import locate_objects
-from transperceive_ros.core.prior import compute_prior
-from transperceive_ros.core.result import Result, complete
+from transperceive_ros.core.glass.fusion import GlassLocator
+from transperceive_ros.core.glass.prior import compute_prior
+from transperceive_ros.core.objects.anchoring import locate_objects
+from transperceive_ros.core.outputs.result import Result, complete
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Frame
 from transperceive_ros.inference.predictors import GlassFormer, Modest

@@ -14,8 +14,9 @@ def calibrate(
     camera: Camera = None,
 ) -> None:
     """Estimate the radar's range offset and position, and print them as a parameter file."""
-    from transperceive_ros.core import calibration, parameter_file
-    from transperceive_ros.core.frames import frames_of
+    from transperceive_ros.core import parameter_file
+    from transperceive_ros.core.inputs.frames import frames_of
+    from transperceive_ros.core.scene import calibration
     from transperceive_ros.recordings.opening import open_recording
 
     settings = settings_of(params, camera)

@@ -13,7 +13,7 @@ def radar(
     params: Params = None,
 ) -> None:
     """List the echoes in each frame of a radar recording."""
-    from transperceive_ros.core.radar_view import echoes_of
+    from transperceive_ros.core.scene.radar_view import echoes_of
     from transperceive_ros.sensors.acconeer import read_recording
     from transperceive_ros.sensors.stream import Degraded
 

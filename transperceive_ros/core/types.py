@@ -10,13 +10,13 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from transperceive_ros.core import poses
-from transperceive_ros.core.camera import WHOLE, Camera, Window
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.geometry.camera import WHOLE, Camera, Window
 
 NS = 1_000_000_000
 MAX_RADAR_RANGE_M = 100.0
-GLASS = 128  # of 255: from here up, a probability image or a graded prior says glass
-GLASS_PROBABILITY = (GLASS - 0.5) / 255
+MASK_LEVEL = 128  # of 255: from here up, a probability image or a graded prior says glass
+MASK_PROBABILITY = (MASK_LEVEL - 0.5) / 255
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class RangeProfile:
     frame_id: str = "radar_link"
 
     @property
-    def sound(self) -> bool:
+    def plausible(self) -> bool:
         """A working radar always hears noise. Silence from a dead one must not read as clear."""
         steps_m = np.diff(self.range_m)
         pulses_m = np.array(0.1) if self.pulse_m is None else self.pulse_m
@@ -73,7 +73,7 @@ class Frame:
 class Evidence(str, Enum):
     RADAR = "radar"  # it returned an echo that nothing opaque accounts for
     NETWORK = "network"  # GlassFormer sees it
-    FRAME = "frame"  # its frame or the wall around it gives its direction
+    SURROUND = "frame"  # its frame or the wall around it gives its direction
     FLOOR_LINE = "floor_line"  # the line where its mask meets the floor gives its direction
     NEIGHBOUR = "neighbour"  # it shares a plane with a pane that echoed
     MEMORY = "memory"  # it was found earlier and not in this frame

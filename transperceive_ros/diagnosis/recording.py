@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from transperceive_ros.core.errors import kind_of
-from transperceive_ros.core.frames import FrameBuilder
-from transperceive_ros.core.observation import is_dark
-from transperceive_ros.core.result import TOO_DARK
+from transperceive_ros.core.glass.observation import is_dark
+from transperceive_ros.core.inputs.frames import FrameBuilder
+from transperceive_ros.core.outputs.result import TOO_DARK
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Frame
 from transperceive_ros.diagnosis.findings import Finding

@@ -9,8 +9,8 @@ import numpy as np
 import yaml
 
 from transperceive_ros.core import images
-from transperceive_ros.core.camera import Camera
 from transperceive_ros.core.errors import UserError, needs_extra
+from transperceive_ros.core.geometry.camera import Camera
 from transperceive_ros.evaluation.examples import Example
 
 REAL_ENDING = "transparent-rgb-img.jpg"

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from transperceive_ros.core import images
-from transperceive_ros.core.camera import Camera
+from transperceive_ros.core.geometry.camera import Camera
 from transperceive_ros.evaluation.examples import Example
 
 CAMERA = Camera(640, 480, 601.46, 601.59, 334.90, 248.15)

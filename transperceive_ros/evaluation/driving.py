@@ -12,12 +12,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from transperceive_ros.core.frames import FrameBuilder
-from transperceive_ros.core.fusion import GlassLocator
-from transperceive_ros.core.observation import is_dark
-from transperceive_ros.core.obstacles import free_ray_ends, obstacle_points
-from transperceive_ros.core.prior import compute_prior, paper_prior, paper_range_m
-from transperceive_ros.core.readings import Colour, Reading
+from transperceive_ros.core.glass.fusion import GlassLocator
+from transperceive_ros.core.glass.observation import is_dark
+from transperceive_ros.core.glass.prior import compute_prior, paper_prior, paper_range_m
+from transperceive_ros.core.inputs.frames import FrameBuilder
+from transperceive_ros.core.inputs.readings import Colour, Reading
+from transperceive_ros.core.outputs.obstacles import free_ray_ends, obstacle_points
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Evidence, Frame
 from transperceive_ros.evaluation.driving_judge import Answer, Outcome, judge
@@ -100,7 +100,7 @@ def _answers(
                 framed = [
                     pane
                     for pane in glass.optical_panes
-                    if Evidence.FRAME in pane.evidence and Evidence.MEMORY not in pane.evidence
+                    if Evidence.SURROUND in pane.evidence and Evidence.MEMORY not in pane.evidence
                 ]
                 pending = Answer(
                     frame.stamp_ns, obstacle_points(glass), free=free_ray_ends(glass), framed=framed

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from transperceive_ros.core import poses
+from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.types import NS, Pane
 from transperceive_ros.simulation.drives import ROBOT_RADIUS_M, Drive
 from transperceive_ros.simulation.onboard import Onboard, stamp_of

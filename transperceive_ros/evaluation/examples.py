@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from transperceive_ros.core import images
-from transperceive_ros.core.camera import Camera
+from transperceive_ros.core.geometry.camera import Camera
 
 
 def resized_labels(labels: np.ndarray, size: tuple[int, ...]) -> np.ndarray:

@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 
 from transperceive_ros.core import images
-from transperceive_ros.core.observation import is_dark
+from transperceive_ros.core.glass.observation import is_dark
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.types import GLASS
+from transperceive_ros.core.types import MASK_LEVEL
 from transperceive_ros.evaluation.examples import Example
 from transperceive_ros.evaluation.worst_cases import WorstCases
 from transperceive_ros.inference.predictors import GlassFormer, Modest
@@ -31,10 +31,10 @@ class MaskScore:
         probability, truth = probability[known], labels[known] == 255
         if truth.any():
             self.images += 1
-            self.counts += np.bincount(2 * truth + (probability >= GLASS), minlength=4)
+            self.counts += np.bincount(2 * truth + (probability >= MASK_LEVEL), minlength=4)
             self.absolute_error += float(abs(probability / 255 - truth).sum())
         elif known.any():
-            self.false_shares.append(float((probability >= GLASS).mean()))
+            self.false_shares.append(float((probability >= MASK_LEVEL).mean()))
 
     def summary(self) -> dict[str, float | None]:
         rejected, false, missed, found = self.counts.tolist()
@@ -87,7 +87,7 @@ def score_masks(
             evaluation.groups[group].add(probability, labels)
         if prior is not None:
             evaluation.groups[f"{light}, prior alone"].add(
-                (cv2.resize(prior, size) >= GLASS) * np.uint8(255), labels
+                (cv2.resize(prior, size) >= MASK_LEVEL) * np.uint8(255), labels
             )
-        evaluation.worst.add(example.image.name, colour, probability >= GLASS, labels)
+        evaluation.worst.add(example.image.name, colour, probability >= MASK_LEVEL, labels)
     return evaluation

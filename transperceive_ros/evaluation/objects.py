@@ -10,7 +10,7 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from transperceive_ros.core.errors import UserError
-from transperceive_ros.core.objects import locate_objects
+from transperceive_ros.core.objects.anchoring import locate_objects
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Frame, Objects
 from transperceive_ros.evaluation.examples import Example

@@ -15,7 +15,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from transperceive_ros.core.frames import frames_of
+from transperceive_ros.core.inputs.frames import frames_of
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Frame
 from transperceive_ros.inference.sessions import choose_provider

@@ -14,8 +14,8 @@ import numpy as np
 import zstandard
 
 from transperceive_ros.core import images
-from transperceive_ros.core.camera import Camera
 from transperceive_ros.core.errors import UserError
+from transperceive_ros.core.geometry.camera import Camera
 from transperceive_ros.evaluation.examples import Example, resized_labels
 
 CAMERA = Camera(640, 480, 613.96, 613.96, 320, 240)

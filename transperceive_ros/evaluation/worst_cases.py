@@ -9,7 +9,8 @@ import cv2
 import jinja2
 import numpy as np
 
-from transperceive_ros.core import drawing, images
+from transperceive_ros.core import images
+from transperceive_ros.core.outputs import drawing
 
 SHOWN, WIDTH_PX = 24, 420
 

@@ -14,12 +14,12 @@ import numpy as np
 import onnxruntime as ort
 from scipy.special import expit, logit
 
-from transperceive_ros.core.camera import Camera
 from transperceive_ros.core.errors import UserError
-from transperceive_ros.core.observation import is_dark
-from transperceive_ros.core.prior import paper_window
+from transperceive_ros.core.geometry.camera import Camera
+from transperceive_ros.core.glass.observation import is_dark
+from transperceive_ros.core.glass.prior import paper_window
 from transperceive_ros.core.settings import InferenceSettings, NetworkSettings
-from transperceive_ros.core.types import GLASS, ObjectMaps
+from transperceive_ros.core.types import MASK_LEVEL, ObjectMaps
 from transperceive_ros.inference import backbone
 from transperceive_ros.inference.model_file import load_model
 from transperceive_ros.inference.sessions import CPU, TENSORRT, Session, choose_provider
@@ -134,7 +134,7 @@ class GlassFormer(_Network):
             logits = self._session(inputs | {"prior": given[None]})["logits"][0]
             logits -= logit(self.card.threshold)
             if dark_threshold:  # it guards against guesses, and a pane that echoed is none
-                guessed = cv2.resize(given, logits.shape[::-1]) < GLASS
+                guessed = cv2.resize(given, logits.shape[::-1]) < MASK_LEVEL
                 logits[guessed] -= logit(dark_threshold) - logit(self.card.threshold)
             answers.append(
                 cv2.resize(np.rint(255 * expit(logits)).astype(np.uint8), colour.shape[1::-1])

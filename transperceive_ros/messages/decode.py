@@ -9,10 +9,11 @@ from typing import Any
 import cv2
 import numpy as np
 
-from transperceive_ros.core import images, poses
-from transperceive_ros.core.camera import Camera
+from transperceive_ros.core import images
 from transperceive_ros.core.errors import UserError
-from transperceive_ros.core.readings import Colour, Depth, Intrinsics, Link, Odometry
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.geometry.camera import Camera
+from transperceive_ros.core.inputs.readings import Colour, Depth, Intrinsics, Link, Odometry
 from transperceive_ros.core.types import NS, RangeProfile
 
 # Type, channels, and the conversion to RGB.

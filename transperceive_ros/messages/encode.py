@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from transperceive_ros.core import poses
-from transperceive_ros.core.camera import Camera
-from transperceive_ros.core.readings import Link
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.geometry.camera import Camera
+from transperceive_ros.core.inputs.readings import Link
 from transperceive_ros.core.types import NS, RangeProfile
 
 Fields = dict[str, Any]

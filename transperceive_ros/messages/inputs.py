@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from transperceive_ros.core.readings import Colour, Depth, Intrinsics, Odometry, Reading
+from transperceive_ros.core.inputs.readings import Colour, Depth, Intrinsics, Odometry, Reading
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import RangeProfile
 from transperceive_ros.messages import encode, outputs, topics

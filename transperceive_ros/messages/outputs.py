@@ -7,15 +7,16 @@ from functools import partial
 
 import numpy as np
 
-from transperceive_ros.core import obstacles, poses
-from transperceive_ros.core.camera import subsample
-from transperceive_ros.core.drawing import GLASS_RGB
-from transperceive_ros.core.echoes import searched_range_m
-from transperceive_ros.core.fusion import Glass
-from transperceive_ros.core.radar_view import echoes_of
-from transperceive_ros.core.result import Result
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.geometry.camera import subsample
+from transperceive_ros.core.glass.fusion import Glass
+from transperceive_ros.core.outputs import obstacles
+from transperceive_ros.core.outputs.drawing import GLASS_RGB
+from transperceive_ros.core.outputs.result import Result
+from transperceive_ros.core.scene.echoes import searched_range_m
+from transperceive_ros.core.scene.radar_view import echoes_of
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.types import GLASS, Evidence, Frame, Objects, Pane, RangeProfile
+from transperceive_ros.core.types import MASK_LEVEL, Evidence, Frame, Objects, Pane, RangeProfile
 from transperceive_ros.messages import encode
 from transperceive_ros.messages.encode import Fields
 
@@ -55,14 +56,14 @@ def prior(frame: Frame, pixels: np.ndarray | None) -> Messages:
         return {}
     return {
         "glass/graded_prior": lambda: encode.image(_header(frame), pixels),
-        "glass/prior": lambda: encode.image(_header(frame), pixels >= GLASS),
+        "glass/prior": lambda: encode.image(_header(frame), pixels >= MASK_LEVEL),
     }
 
 
 def glassformer(frame: Frame, probability: np.ndarray) -> Messages:
     return {
         "glass/probability": lambda: encode.image(_header(frame), probability),
-        "glass/mask": lambda: encode.image(_header(frame), probability >= GLASS),
+        "glass/mask": lambda: encode.image(_header(frame), probability >= MASK_LEVEL),
     }
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from transperceive_ros.core.prior import SUSPECT_GRADES
+from transperceive_ros.core.glass.prior import SUSPECT_GRADES
 from transperceive_ros.inference.backbone import PATCH_PX
 from transperceive_ros.networks.layers import (
     Context,

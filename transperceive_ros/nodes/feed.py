@@ -9,8 +9,8 @@ from functools import partial
 from posixpath import join
 from typing import Any
 
-from transperceive_ros.core.frames import FrameBuilder
-from transperceive_ros.core.readings import Colour, Depth, Reading
+from transperceive_ros.core.inputs.frames import FrameBuilder
+from transperceive_ros.core.inputs.readings import Colour, Depth, Reading
 from transperceive_ros.core.types import Frame
 from transperceive_ros.messages import decode, encode, topics
 from transperceive_ros.nodes import optional

@@ -6,11 +6,15 @@ import time
 from functools import cache
 from typing import Any
 
-from transperceive_ros.core.frames import CAMERA_MOUNT_ASSUMED, NO_ODOMETRY, RADAR_MOUNT_ASSUMED
-from transperceive_ros.core.fusion import BLIND, GlassLocator
-from transperceive_ros.core.mounting import given_optical_from_radar
-from transperceive_ros.core.readings import Link
-from transperceive_ros.core.result import Result, complete
+from transperceive_ros.core.glass.fusion import BLIND, GlassLocator
+from transperceive_ros.core.inputs.frames import (
+    CAMERA_MOUNT_ASSUMED,
+    NO_ODOMETRY,
+    RADAR_MOUNT_ASSUMED,
+)
+from transperceive_ros.core.inputs.mounting import given_optical_from_radar
+from transperceive_ros.core.inputs.readings import Link
+from transperceive_ros.core.outputs.result import Result, complete
 from transperceive_ros.core.types import Frame, Objects
 from transperceive_ros.messages import decode, encode, outputs, topics
 from transperceive_ros.nodes.base import StageNode

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from transperceive_ros.core.objects import locate_objects
+from transperceive_ros.core.objects.anchoring import locate_objects
 from transperceive_ros.core.types import Frame
 from transperceive_ros.inference.predictors import ASSUMED_FOV_DEG, Modest
 from transperceive_ros.messages import encode, outputs, topics

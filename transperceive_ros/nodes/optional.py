@@ -14,9 +14,9 @@ from typing import Any
 from rclpy.duration import Duration
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from transperceive_ros.core.frames import PICTURE_HISTORY
-from transperceive_ros.core.readings import Link
-from transperceive_ros.core.timeline import Timeline
+from transperceive_ros.core.inputs.frames import PICTURE_HISTORY
+from transperceive_ros.core.inputs.readings import Link
+from transperceive_ros.core.inputs.timeline import Timeline
 from transperceive_ros.core.types import NS
 from transperceive_ros.messages import decode, encode, topics
 from transperceive_ros.nodes.base import StageNode

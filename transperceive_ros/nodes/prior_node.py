@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from transperceive_ros.core.prior import compute_prior
+from transperceive_ros.core.glass.prior import compute_prior
 from transperceive_ros.core.types import Frame
 from transperceive_ros.messages import encode, outputs, topics
 from transperceive_ros.nodes.base import StageNode

@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from transperceive_ros.core import poses
+from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.images import depth_to_millimetres
-from transperceive_ros.core.readings import Link
+from transperceive_ros.core.inputs.readings import Link
 from transperceive_ros.messages import encode, topics
 from transperceive_ros.nodes.driver import DriverNode
 from transperceive_ros.nodes.optional import Broadcaster

@@ -10,7 +10,7 @@ from posixpath import join
 from rcl_interfaces.msg import ParameterDescriptor
 
 from transperceive_ros.core.errors import UserError
-from transperceive_ros.core.readings import Link, Odometry
+from transperceive_ros.core.inputs.readings import Link, Odometry
 from transperceive_ros.core.types import NS
 from transperceive_ros.messages import encode, inputs, topics
 from transperceive_ros.nodes.base import StageNode

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from transperceive_ros.core.frames import PICTURE_HISTORY
-from transperceive_ros.core.timeline import Timeline
+from transperceive_ros.core.inputs.frames import PICTURE_HISTORY
+from transperceive_ros.core.inputs.timeline import Timeline
 from transperceive_ros.messages import decode, encode, topics
 from transperceive_ros.nodes.base import StageNode
 from transperceive_ros.nodes.subscriptions import Input

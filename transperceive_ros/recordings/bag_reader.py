@@ -11,7 +11,7 @@ import zstandard
 from rosbags.highlevel import AnyReader
 
 from transperceive_ros.core.errors import UserError
-from transperceive_ros.core.readings import Reading
+from transperceive_ros.core.inputs.readings import Reading
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.messages import decode
 from transperceive_ros.recordings.bag_files import BagFiles

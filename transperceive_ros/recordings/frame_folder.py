@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from transperceive_ros.core import images
-from transperceive_ros.core.camera import Camera
 from transperceive_ros.core.errors import UserError
-from transperceive_ros.core.readings import Colour, Depth, Intrinsics, Odometry, Reading
+from transperceive_ros.core.geometry.camera import Camera
+from transperceive_ros.core.inputs.readings import Colour, Depth, Intrinsics, Odometry, Reading
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import NS, RangeProfile
 from transperceive_ros.recordings.recording import Recording

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from transperceive_ros.core.errors import UserError
-from transperceive_ros.core.readings import Colour, Depth, Intrinsics, Reading
+from transperceive_ros.core.inputs.readings import Colour, Depth, Intrinsics, Reading
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.recordings import bag_reader, frame_folder
 from transperceive_ros.recordings.bag_files import BagFiles, is_bag

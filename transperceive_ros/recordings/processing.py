@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from transperceive_ros.core.errors import UserError
-from transperceive_ros.core.frames import FrameBuilder
-from transperceive_ros.core.radar_view import echoes_of
-from transperceive_ros.core.readings import Link
-from transperceive_ros.core.result import Result
+from transperceive_ros.core.inputs.frames import FrameBuilder
+from transperceive_ros.core.inputs.readings import Link
+from transperceive_ros.core.outputs.result import Result
+from transperceive_ros.core.scene.radar_view import echoes_of
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import NS, Frame
 from transperceive_ros.messages import encode, outputs, topics

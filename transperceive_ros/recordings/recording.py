@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from transperceive_ros.core.readings import Reading
+from transperceive_ros.core.inputs.readings import Reading
 
 MAX_NOTES = 100
 

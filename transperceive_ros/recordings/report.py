@@ -12,10 +12,12 @@ import cv2
 import jinja2
 import numpy as np
 
-from transperceive_ros.core import drawing, images, obstacles, poses
+from transperceive_ros.core import images
 from transperceive_ros.core.errors import kind_of
-from transperceive_ros.core.result import Result
-from transperceive_ros.core.types import GLASS
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.outputs import drawing, obstacles
+from transperceive_ros.core.outputs.result import Result
+from transperceive_ros.core.types import MASK_LEVEL
 from transperceive_ros.pipeline import Pipeline
 from transperceive_ros.recordings.recording import Recording
 
@@ -82,7 +84,7 @@ def _pictures(result: Result) -> dict[str, str]:
     pictures = {"colour": frame.colour, "mask": result.overlay()}
     if result.prior is not None:
         pictures["prior"] = drawing.tinted(
-            frame.colour // 2, result.prior >= GLASS, drawing.PRIOR_RGB
+            frame.colour // 2, result.prior >= MASK_LEVEL, drawing.PRIOR_RGB
         )
     if frame.depth_m is not None and result.repair is not None:
         for name, depth_m in (("raw", frame.depth_m), ("repaired", result.repair.depth_m)):

@@ -9,13 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from transperceive_ros.core import drawing, images
-from transperceive_ros.core.camera import Camera
+from transperceive_ros.core import images
 from transperceive_ros.core.errors import UserError
-from transperceive_ros.core.registration import rescale_aligned
-from transperceive_ros.core.result import Result
+from transperceive_ros.core.geometry.camera import Camera
+from transperceive_ros.core.geometry.registration import rescale_aligned
+from transperceive_ros.core.outputs import drawing
+from transperceive_ros.core.outputs.result import Result
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.types import GLASS, Frame
+from transperceive_ros.core.types import MASK_LEVEL, Frame
 from transperceive_ros.inference.predictors import ASSUMED_FOV_DEG
 from transperceive_ros.pipeline import Pipeline
 
@@ -69,7 +70,7 @@ def predict_stills(
 
 
 def _pictures(result: Result) -> list[np.ndarray]:
-    glass = None if result.probability is None else result.probability >= GLASS
+    glass = None if result.probability is None else result.probability >= MASK_LEVEL
     objects = result.objects.mask if result.objects else None
     mask = objects if glass is None else glass
     assert mask is not None

@@ -11,8 +11,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from transperceive_ros.core.camera import Camera
 from transperceive_ros.core.errors import UserError, needs_extra
+from transperceive_ros.core.geometry.camera import Camera
 from transperceive_ros.core.images import depth_to_metres
 from transperceive_ros.core.settings import CameraSettings
 

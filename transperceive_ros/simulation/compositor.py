@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from transperceive_ros.core import poses
-from transperceive_ros.core.camera import Camera
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.geometry.camera import Camera
 from transperceive_ros.core.images import UNLABELLED
 from transperceive_ros.simulation.scene import Panel, Room, Scene
 

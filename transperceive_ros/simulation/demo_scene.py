@@ -9,8 +9,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from transperceive_ros.core import parameter_file, poses
-from transperceive_ros.core.camera import Camera
+from transperceive_ros.core import parameter_file
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.geometry.camera import Camera
 from transperceive_ros.core.types import NS, Frame
 from transperceive_ros.simulation import pathtracer as pt
 from transperceive_ros.simulation.assets import Assets, paint

@@ -8,7 +8,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from transperceive_ros.core.camera import Camera
+from transperceive_ros.core.geometry.camera import Camera
 
 NATIVE_FOCAL_PX = 447.0  # a RealSense matches at 848x480, whatever size is rendered here
 SEARCH_PX = 126

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from transperceive_ros.core import poses
+from transperceive_ros.core.geometry import poses
 from transperceive_ros.simulation.assets import Assets
 from transperceive_ros.simulation.building import Builder, row_of_bays
 from transperceive_ros.simulation.sample import Sample

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from transperceive_ros.core import poses
+from transperceive_ros.core.geometry import poses
 from transperceive_ros.simulation.assets import Assets
 from transperceive_ros.simulation.building import Bay, Builder
 from transperceive_ros.simulation.scene import Panel, Scatterer, Scene

@@ -8,9 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from transperceive_ros.core import poses
-from transperceive_ros.core.camera import Camera
-from transperceive_ros.core.readings import Colour, Depth, Intrinsics, Link, Reading
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.geometry.camera import Camera
+from transperceive_ros.core.inputs.readings import Colour, Depth, Intrinsics, Link, Reading
 from transperceive_ros.core.types import NS, RangeProfile
 from transperceive_ros.simulation.colour_sensor import ColourSensor
 from transperceive_ros.simulation.compositor import render, render_depth

@@ -9,9 +9,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from transperceive_ros.core import poses
-from transperceive_ros.core.camera import Camera
 from transperceive_ros.core.errors import UserError, needs_extra
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.geometry.camera import Camera
 
 # Dr.Jit takes the first LLVM that it finds, and versions before 19 abort on recent CPUs.
 for library in Path("/usr/lib").glob("*/libLLVM-19.so"):

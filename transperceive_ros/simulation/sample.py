@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from transperceive_ros.core import images
-from transperceive_ros.core.camera import Camera
+from transperceive_ros.core.geometry.camera import Camera
 
 
 @dataclass(frozen=True)

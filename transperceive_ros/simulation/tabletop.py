@@ -10,8 +10,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from transperceive_ros.core import poses
-from transperceive_ros.core.camera import Camera
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.geometry.camera import Camera
 from transperceive_ros.simulation import pathtracer as pt
 from transperceive_ros.simulation.assets import Assets, random_colour
 from transperceive_ros.simulation.colour_sensor import ColourSensor

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from transperceive_ros.core import poses
-from transperceive_ros.core.camera import Camera
-from transperceive_ros.core.prior import compute_prior
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.geometry.camera import Camera
+from transperceive_ros.core.glass.prior import compute_prior
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Frame
 from transperceive_ros.simulation.assets import Assets

@@ -10,14 +10,14 @@ from rich.progress import track
 
 from transperceive_ros.core import images
 from transperceive_ros.core.errors import UserError
-from transperceive_ros.core.frames import frames_of
-from transperceive_ros.core.observation import is_dark
-from transperceive_ros.core.self_labels import SelfLabeller
+from transperceive_ros.core.glass.observation import is_dark
+from transperceive_ros.core.inputs.frames import frames_of
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.evaluation import datasets
 from transperceive_ros.inference.predictors import network_input
 from transperceive_ros.recordings.opening import open_recording
 from transperceive_ros.simulation.sample import Sample
+from transperceive_ros.training.self_labels import SelfLabeller
 
 MIN_IMAGES, MAX_FRAMES = 5, 150
 TRAINING_VIEWS = 240  # few images are cropped in many ways, and many in few

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from transperceive_ros.core.camera import Camera
+from transperceive_ros.core.geometry.camera import Camera
 from transperceive_ros.core.types import RangeProfile
 
 

@@ -12,8 +12,8 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from transperceive_ros.core import poses
-from transperceive_ros.core.camera import Camera, subsample
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.geometry.camera import Camera, subsample
 from transperceive_ros.core.settings import DepthSettings
 
 GRID_WIDTH_PX = 160  # resolves a 5 cm mullion at 4 m

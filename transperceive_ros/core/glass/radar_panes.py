@@ -8,9 +8,17 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from transperceive_ros.core.bays import Bay, bays_at_height, find_bays, pane_in
-from transperceive_ros.core.planes import FRAME_DEPTH_M, Guesses, Plane, Section, Support
-from transperceive_ros.core.radar_view import (
+from transperceive_ros.core.glass.bays import Bay, bays_at_height, find_bays, pane_in
+from transperceive_ros.core.glass.visible_panes import floor_line
+from transperceive_ros.core.ranks import percentiles
+from transperceive_ros.core.scene.planes import (
+    SURROUND_DEPTH_M,
+    Guesses,
+    Plane,
+    PlaneSearch,
+    Section,
+)
+from transperceive_ros.core.scene.radar_view import (
     FAINTEST_ECHO_DB,
     FRESNEL_RADIUS_M,
     METAL_PLANE_DB,
@@ -18,9 +26,7 @@ from transperceive_ros.core.radar_view import (
     RadarView,
     level_at_1m_db,
 )
-from transperceive_ros.core.ranks import percentiles
-from transperceive_ros.core.types import GLASS_PROBABILITY, Echo, Evidence, Pane
-from transperceive_ros.core.visible_panes import floor_line
+from transperceive_ros.core.types import MASK_PROBABILITY, Echo, Evidence, Pane
 
 WALL_AREA_M2 = 0.1
 LAST_LOOK_M = 1.2
@@ -79,14 +85,14 @@ def _source(
     """The see-through plane that sent this echo, if one did, and what gives its direction."""
     framed, unexplained = _framed_source(echo, radar)
     if framed is not None or not unexplained:
-        return framed, {Evidence.RADAR, Evidence.FRAME}
+        return framed, {Evidence.RADAR, Evidence.SURROUND}
 
     max_range_m = radar.settings.panes.max_range_m
     angle_rad, evidence = radar.heading_rad, {Evidence.RADAR}
     line = (
         None
         if probability is None
-        else floor_line(radar.surfaces, probability > GLASS_PROBABILITY, max_range_m)
+        else floor_line(radar.surfaces, probability > MASK_PROBABILITY, max_range_m)
     )
     if (
         line
@@ -132,7 +138,7 @@ def _touching_frame(echo: Echo, radar: RadarView) -> Plane | None:
     reach_deg = 0.7 * radar.settings.echoes.beam_width_deg
     guesses = _tangents(echo, radar, np.arange(-reach_deg, reach_deg, 1.5))
     # Far things are measured so loosely that some always seem to line up.
-    support = Support(radar.surfaces, radar.surfaces.solid, 1.25 * echo.range_m + 0.4)
+    support = PlaneSearch(radar.surfaces, radar.surfaces.solid, 1.25 * echo.range_m + 0.4)
     return next(support.best(guesses, slack_m=radar.settings.mount.range_tolerance_m / 2), None)
 
 
@@ -178,7 +184,7 @@ def _from_the_frame(echo: Echo, radar: RadarView, frame_range_m: float) -> bool:
     )
     if not jambs.any():
         return False
-    doubt_m = FRAME_DEPTH_M + radar.surfaces.noise_m(echo.range_m)
+    doubt_m = SURROUND_DEPTH_M + radar.surfaces.noise_m(echo.range_m)
     gap_m = percentiles(radar.range_m[jambs], 25)[0] - frame_range_m
     return bool(echo.range_m - frame_range_m > max(0.7 * gap_m, doubt_m))
 
@@ -204,7 +210,9 @@ def _from_outside_the_image(echo: Echo, radar: RadarView) -> bool:
         np.array([*radar.origin[:2], surfaces.floor_z_m])
     ):
         return True
-    support = Support(surfaces, surfaces.solid & ~surfaces.edges, radar.settings.panes.max_range_m)
+    support = PlaneSearch(
+        surfaces, surfaces.solid & ~surfaces.edges, radar.settings.panes.max_range_m
+    )
     aside_deg = np.arange(30, 110, 2.0)
     walls = support.best(
         _tangents(echo, radar, np.r_[-aside_deg, aside_deg]), count=2, slack_m=0.03
@@ -228,7 +236,7 @@ def _extents(
     if (
         probability is not None
         and near_foot.any()
-        and probability[near_foot].mean() > GLASS_PROBABILITY
+        and probability[near_foot].mean() > MASK_PROBABILITY
     ):
         glass = section.through & (probability > UNLIKELY)
         band = abs(section.z_m - foot[2]) < 0.5

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from transperceive_ros.core import poses
+from transperceive_ros.core.geometry import poses
 
 GUESSES, MAX_POINTS, MIN_POINTS = 48, 500, 25
 ROUGHNESS_M = 0.003

@@ -9,8 +9,8 @@ from itertools import groupby
 
 import numpy as np
 
-from transperceive_ros.core.planes import Section
 from transperceive_ros.core.ranks import percentiles
+from transperceive_ros.core.scene.planes import Section
 from transperceive_ros.core.types import Evidence, Pane
 
 CELL_M = 0.04

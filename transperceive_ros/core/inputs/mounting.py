@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from transperceive_ros.core import poses
-from transperceive_ros.core.readings import Link, Odometry
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.inputs.readings import Link, Odometry
+from transperceive_ros.core.inputs.transforms import TransformTree
 from transperceive_ros.core.settings import MountSettings
-from transperceive_ros.core.transforms import TransformTree
 
 
 def given_optical_from_radar(settings: MountSettings) -> np.ndarray:

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from transperceive_ros.core import poses
-from transperceive_ros.core.bays import Bay, find_bays, pane_in
-from transperceive_ros.core.planes import MIN_SPAN_M, Plane, Section, Support
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.glass.bays import Bay, find_bays, pane_in
 from transperceive_ros.core.ranks import percentiles
+from transperceive_ros.core.scene.planes import MIN_SPAN_M, Plane, PlaneSearch, Section
+from transperceive_ros.core.scene.surfaces import Surfaces
 from transperceive_ros.core.settings import PaneSettings
-from transperceive_ros.core.surfaces import Surfaces
 from transperceive_ros.core.types import Evidence, Pane
 
 MIN_REGION_PX = 120
@@ -56,7 +56,7 @@ def floor_line(surfaces: Surfaces, mask: np.ndarray, max_range_m: float) -> Plan
     """The plane that stands on the mask's lower edge, if that is a straight line on the floor."""
     edge = np.zeros_like(mask)
     edge[1:] = mask[:-1] & ~mask[1:]
-    support = Support(surfaces, edge & surfaces.floor, max_range_m, any_facing=True)
+    support = PlaneSearch(surfaces, edge & surfaces.floor, max_range_m, any_facing=True)
     for plane in support.best(support.chords(40)):
         held = support.holding(plane, slack_m=0.04)
         if held.mean() > 0.7 and np.ptp(support.along_m(plane, held)) > MIN_FLOOR_LINE_M:
@@ -93,13 +93,13 @@ def _panes(
         return []
     rim = _grown(pixels, RIM_PX) & _grown(~pixels, RIM_PX)
     # Masks often cover the thin posts between panes, so edges inside count too.
-    support = Support(
+    support = PlaneSearch(
         surfaces, surfaces.solid & (rim | pixels & surfaces.edges), 1.5 * settings.max_range_m
     )
 
     def candidates() -> Iterator[tuple[Plane, Evidence]]:
         for plane in support.best(support.chords(120), count=3):
-            yield plane, Evidence.FRAME
+            yield plane, Evidence.SURROUND
         if confidence >= UNFRAMED_CONFIDENCE and (
             line := floor_line(surfaces, pixels, settings.max_range_m)
         ):
@@ -110,12 +110,14 @@ def _panes(
         glass = pixels & section.through
         if not 0.2 < plane.distance_m <= settings.max_range_m or _share(glass, pixels) < 0.5:
             continue
-        if placed_by is Evidence.FRAME and not _enclosed(section, pixels):
+        if placed_by is Evidence.SURROUND and not _enclosed(section, pixels):
             continue
         low_m, high_m = percentiles(section.z_m[glass], 5, 95)
         rows = section.met & (section.z_m > low_m) & (section.z_m < high_m)
         bays = find_bays(section, glass & rows, (section.opaque | section.through) & ~glass & rows)
-        on_posts_alone = placed_by is Evidence.FRAME and support.longest_run_m(plane) < MIN_SPAN_M
+        on_posts_alone = (
+            placed_by is Evidence.SURROUND and support.longest_run_m(plane) < MIN_SPAN_M
+        )
         if on_posts_alone and not (
             confidence >= POSTS_CONFIDENCE and _between_posts(section, pixels, bays)
         ):

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from transperceive_ros.core import poses
-from transperceive_ros.core.bays import Bay, bays_at_height
-from transperceive_ros.core.planes import Plane, Section
-from transperceive_ros.core.radar_view import FRESNEL_RADIUS_M, RadarView, weakest_pane_db
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.glass.bays import Bay, bays_at_height
+from transperceive_ros.core.scene.planes import Plane, Section
+from transperceive_ros.core.scene.radar_view import FRESNEL_RADIUS_M, RadarView, weakest_pane_db
 from transperceive_ros.core.types import Evidence, Pane
 
 AUDIBLE_DB = 11.0  # an echo of this level is detected
@@ -58,7 +58,7 @@ def _silent(pane: Pane, foot: np.ndarray, radar: RadarView) -> bool:
     """Whether glass at `foot` would have been heard, and nothing as loud as that was."""
     range_m, gain_db = float(poses.length(foot - radar.origin)), float(radar.gain_db(foot))
     # A pane of unknown direction may lie outside the beam, unless it is faced as it was heard.
-    in_beam = gain_db > (-4.0 if Evidence.FRAME in pane.evidence else -0.5)
+    in_beam = gain_db > (-4.0 if Evidence.SURROUND in pane.evidence else -0.5)
     if not (in_beam and radar.searched_m[0] + 0.1 < range_m < radar.searched_m[1] - MERGE_M):
         return False
     quietest_db = gain_db + _least_strength_db(pane, radar)
@@ -66,7 +66,7 @@ def _silent(pane: Pane, foot: np.ndarray, radar: RadarView) -> bool:
     if expected_db - 20 * np.log10(range_m) < AUDIBLE_DB:
         return False
     # The floor line alone places a pane only roughly.
-    placed = pane.evidence & {Evidence.FRAME, Evidence.RADAR}
+    placed = pane.evidence & {Evidence.SURROUND, Evidence.RADAR}
     doubt_m = radar.tolerance_m(range_m) + (0 if placed else MERGE_M + range_m / 4)
     # The posts echo from a little farther, so ask how loud it is at the pane's own range.
     return radar.level_near_db(range_m, doubt_m) <= quietest_db
@@ -77,6 +77,6 @@ def _least_strength_db(pane: Pane, radar: RadarView) -> float:
     if pane.strength_db is None:
         return weakest_db
     # A wide pane may be several sheets, and the next sheet may echo far less than the last.
-    one_sheet = Evidence.FRAME in pane.evidence and pane.width_m < MAX_DOOR_M
+    one_sheet = Evidence.SURROUND in pane.evidence and pane.width_m < MAX_DOOR_M
     faded_db = pane.strength_db + FADED_DB
     return faded_db if one_sheet else min(faded_db, weakest_db)

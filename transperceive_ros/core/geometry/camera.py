@@ -8,8 +8,8 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from transperceive_ros.core import poses
 from transperceive_ros.core.errors import UserError
+from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.images import check_size
 
 Window = tuple[slice, slice]

@@ -9,14 +9,14 @@ from itertools import compress
 
 import numpy as np
 
-from transperceive_ros.core import poses
-from transperceive_ros.core.echo_history import EchoHistory
-from transperceive_ros.core.observation import Observation
-from transperceive_ros.core.radar_view import weakest_pane_db
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.glass.echo_history import EchoHistory
+from transperceive_ros.core.glass.observation import Observation
+from transperceive_ros.core.glass.silence import refuted_part, without
+from transperceive_ros.core.glass.tracks import HEARD, Track, merged, overlap
+from transperceive_ros.core.scene.radar_view import weakest_pane_db
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.silence import refuted_part, without
-from transperceive_ros.core.tracks import HEARD, Track, merged, overlap
-from transperceive_ros.core.types import GLASS_PROBABILITY, NS, Evidence, Pane
+from transperceive_ros.core.types import MASK_PROBABILITY, NS, Evidence, Pane
 
 MAX_TRACKS = 200
 HITS_IF_LOUD, HITS_OTHERWISE = 2, 3  # sightings before a pane is remembered
@@ -206,5 +206,5 @@ def _looks_empty(pane: Pane, observation: Observation) -> bool:
     unhidden = np.isfinite(depth_m) & ~(surfaces.depth_m < depth_m)
     return bool(
         unhidden.sum() > 0.6 * np.isfinite(depth_m).sum()
-        and observation.probability[unhidden].mean() < GLASS_PROBABILITY
+        and observation.probability[unhidden].mean() < MASK_PROBABILITY
     )

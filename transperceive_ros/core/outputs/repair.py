@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from transperceive_ros.core.camera import Camera, Window
-from transperceive_ros.core.fusion import Glass
+from transperceive_ros.core.geometry.camera import Camera, Window
+from transperceive_ros.core.glass.fusion import Glass
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.types import GLASS, Evidence, Objects, Pane
+from transperceive_ros.core.types import MASK_LEVEL, Evidence, Objects, Pane
 
 IN_PLANE_M = 0.06  # a frame or a sticker, already measured where it is
 COARSE_PX = 8
@@ -57,7 +57,7 @@ def _called_glass(probability: np.ndarray | None, glass: Glass, camera: Camera) 
     """The network's mask, as far as it is believed."""
     if probability is None or glass.observation.probability is None:
         return np.zeros(camera.size[::-1], bool)
-    mask = probability >= GLASS
+    mask = probability >= MASK_LEVEL
     if glass.observation.disproved.any():
         disproved = cv2.dilate(
             glass.observation.disproved.view(np.uint8), np.ones((3, 3), np.uint8)

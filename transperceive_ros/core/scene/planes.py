@@ -9,15 +9,15 @@ from functools import cached_property
 
 import numpy as np
 
-from transperceive_ros.core import poses
+from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.ranks import percentiles
-from transperceive_ros.core.surfaces import Surfaces
+from transperceive_ros.core.scene.surfaces import Surfaces
 
 MAX_SUPPORT_POINTS = 900
 MIN_SPAN_M = 0.5  # a single post fixes no direction
 MIN_DISTANCE_M = 0.25  # nearer planes are seen edge-on, and hold whatever lies along one ray
 CELL_M = 0.15
-FRAME_DEPTH_M = 0.035  # how far a frame stands proud of its glass
+SURROUND_DEPTH_M = 0.035  # how far a frame stands proud of its glass
 BEYOND_M = 0.12
 MIN_FACING = math.cos(math.radians(25))
 DRAWS = np.random.default_rng(0).random(512, np.float32).astype(float)  # the same for every frame
@@ -55,7 +55,7 @@ class Plane:
         return cls(angle_rad + math.pi * (distance_m < 0), abs(distance_m))
 
 
-class Support:
+class PlaneSearch:
     """Opaque points that might be a pane's frame or the wall around it."""
 
     def __init__(
@@ -74,7 +74,7 @@ class Support:
         self._xy, self._normals = self._places[:2], normals[:2]
         # A thin post has no measurable normal.
         self._any_facing = surfaces.edges.ravel()[chosen] | any_facing
-        self._slack_m = FRAME_DEPTH_M + 1.5 * surfaces.noise_m(surfaces.depth_m.ravel()[chosen])
+        self._slack_m = SURROUND_DEPTH_M + 1.5 * surfaces.noise_m(surfaces.depth_m.ravel()[chosen])
 
     def holding(self, plane: Plane, slack_m: float = 0) -> np.ndarray:
         """Whether each point lies in the plane. A wall that crosses it does not."""

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from transperceive_ros.core import poses
-from transperceive_ros.core.memory import PaneMemory
-from transperceive_ros.core.observation import Observation, observe
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.glass.memory import PaneMemory
+from transperceive_ros.core.glass.observation import Observation, observe
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Frame, Pane
 

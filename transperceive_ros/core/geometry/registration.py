@@ -5,9 +5,9 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from transperceive_ros.core import poses
-from transperceive_ros.core.camera import Camera
 from transperceive_ros.core.errors import UserError
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.geometry.camera import Camera
 
 
 def register(

@@ -11,15 +11,15 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from transperceive_ros.core import poses
-from transperceive_ros.core.fusion import GlassLocator
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.glass.fusion import GlassLocator
+from transperceive_ros.core.glass.silence import refuted_part
+from transperceive_ros.core.glass.tracks import overlap
 from transperceive_ros.core.images import UNLABELLED
-from transperceive_ros.core.obstacles import free_ray_ends
-from transperceive_ros.core.planes import BEYOND_M
+from transperceive_ros.core.outputs.obstacles import free_ray_ends
+from transperceive_ros.core.scene.planes import BEYOND_M
+from transperceive_ros.core.scene.surfaces import analyse
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.silence import refuted_part
-from transperceive_ros.core.surfaces import analyse
-from transperceive_ros.core.tracks import overlap
 from transperceive_ros.core.types import NS, Evidence, Frame, Pane
 
 WINDOW_S = 15.0  # odometry drifts, and doors open
@@ -55,7 +55,7 @@ class SelfLabeller:
             return
         pose = odom_from_optical @ glass.optical_from_level
         # Without a frame, a pane's direction and extent are guesses.
-        sure = {Evidence.RADAR, Evidence.FRAME}
+        sure = {Evidence.RADAR, Evidence.SURROUND}
         panes = [pane.moved(pose) for pane in glass.observation.panes if sure <= pane.evidence]
         doorway = None
         if panes:

@@ -53,7 +53,7 @@ def merged(tracks: list[Track], new: Track) -> list[Track]:
 
 def overlap(pane: Pane, other: Pane) -> float:
     """The share of the narrower of two panes that lies on the other; 0 if they are not one."""
-    framed = [Evidence.FRAME in each.evidence for each in (pane, other)]
+    framed = [Evidence.SURROUND in each.evidence for each in (pane, other)]
     # An unframed pane's direction is a guess, which a framed sighting may overrule by far.
     max_turn_deg = 40 if framed[0] != framed[1] else 15
     start_m, end_m = pane.span_of(other)
@@ -74,15 +74,15 @@ def _lately_placed_by_echo(track: Track, stamp_ns: int) -> bool:
     return (
         track.heard_ns is not None
         and stamp_ns - track.heard_ns < ECHO_OUTRANKS_S * NS
-        and Evidence.FRAME in track.pane.evidence
+        and Evidence.SURROUND in track.pane.evidence
     )
 
 
 def _joint_shape(new: Pane, old: Pane) -> Pane | None:
     """The newest sighting is the nearest and best, unless the frame has left the view."""
-    if Evidence.FRAME in new.evidence:
-        return _extended(new, old) if Evidence.FRAME in old.evidence else new
-    if Evidence.FRAME not in old.evidence:
+    if Evidence.SURROUND in new.evidence:
+        return _extended(new, old) if Evidence.SURROUND in old.evidence else new
+    if Evidence.SURROUND not in old.evidence:
         return _extended(new, old)
     start_m, end_m = old.span_of(new)
     if min(end_m, old.width_m) - max(start_m, 0) < 0.7 * (end_m - start_m):
@@ -101,7 +101,7 @@ def _joint_shape(new: Pane, old: Pane) -> Pane | None:
 
 def _extended(new: Pane, old: Pane) -> Pane:
     start_m, end_m = new.span_of(old)
-    if Evidence.FRAME not in new.evidence:  # far from the foot, a guessed direction is far off
+    if Evidence.SURROUND not in new.evidence:  # far from the foot, a guessed direction is far off
         middle_m = new.width_m / 2
         start_m, end_m = (
             max(start_m, middle_m - UNFRAMED_REACH_M),

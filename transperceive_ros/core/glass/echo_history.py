@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from transperceive_ros.core import poses
-from transperceive_ros.core.radar_view import MIN_REFLECTOR_PX, RadarView, level_at_1m_db
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.scene.radar_view import MIN_REFLECTOR_PX, RadarView, level_at_1m_db
 from transperceive_ros.core.types import NS, Echo, Pane
 
 WINDOW_S = 0.7

@@ -5,17 +5,17 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from transperceive_ros.core.camera import Camera
-from transperceive_ros.core.observation import observe
-from transperceive_ros.core.radar_panes import suspected_opening, telling_echoes
-from transperceive_ros.core.radar_view import RadarView, weakest_pane_db
+from transperceive_ros.core.geometry.camera import Camera
+from transperceive_ros.core.glass.observation import observe
+from transperceive_ros.core.glass.radar_panes import suspected_opening, telling_echoes
+from transperceive_ros.core.scene.radar_view import RadarView, weakest_pane_db
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.types import GLASS, Frame, RangeProfile
+from transperceive_ros.core.types import MASK_LEVEL, Frame, RangeProfile
 
 PAPER_FIELD_OF_VIEW_DEG = 40.0
 PAPER_MARGIN_M = 0.1
-# An opening whose frame may have sent the echo stays below `GLASS`. Louder is likelier.
-SUSPECT_DB, SUSPECT_GRADES = (-8, 6), (32, GLASS - 8)  # against `pane_snr_db`
+# An opening whose frame may have sent the echo stays below `MASK_LEVEL`. Louder is likelier.
+SUSPECT_DB, SUSPECT_GRADES = (-8, 6), (32, MASK_LEVEL - 8)  # against `pane_snr_db`
 UNHEARD_GRADE = 72
 BEYOND_GRADE = 30  # the most for a pixel of which only this is known: depth sees past an echo
 

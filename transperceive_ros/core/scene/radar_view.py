@@ -9,10 +9,10 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from transperceive_ros.core import poses
-from transperceive_ros.core.echoes import detect_echoes, searched_range_m
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.scene.echoes import detect_echoes, searched_range_m
+from transperceive_ros.core.scene.surfaces import Surfaces
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.surfaces import Surfaces
 from transperceive_ros.core.types import Echo, RangeProfile
 
 HALF_POWER_DB = -6.0  # at the beam's nominal edge: 3 dB out and 3 dB back

@@ -8,14 +8,14 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from transperceive_ros.core.camera import subsample
-from transperceive_ros.core.radar_panes import radar_panes
-from transperceive_ros.core.radar_view import RadarView
+from transperceive_ros.core.geometry.camera import subsample
+from transperceive_ros.core.glass.radar_panes import radar_panes
+from transperceive_ros.core.glass.silence import refuted_part, without
+from transperceive_ros.core.glass.visible_panes import visible_panes
+from transperceive_ros.core.scene.radar_view import RadarView
+from transperceive_ros.core.scene.surfaces import Surfaces, analyse
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.silence import refuted_part, without
-from transperceive_ros.core.surfaces import Surfaces, analyse
-from transperceive_ros.core.types import GLASS_PROBABILITY, Evidence, Frame, Pane
-from transperceive_ros.core.visible_panes import visible_panes
+from transperceive_ros.core.types import MASK_PROBABILITY, Evidence, Frame, Pane
 
 DARK_GREY_LEVEL = 35  # of 255, at the 90th percentile
 MIN_MEASURED_SHARE = 0.05
@@ -60,7 +60,7 @@ def observe(frame: Frame, probability: np.ndarray | None, settings: Settings) ->
     panes = radar_panes(radar, probability) if radar else []
     disproved = np.zeros(surfaces.depth_m.shape, bool)
     if probability is not None:
-        unplaced = probability > GLASS_PROBABILITY
+        unplaced = probability > MASK_PROBABILITY
         for pane in panes:
             unplaced &= ~pane.meets(surfaces.rays)
         for region in visible_panes(surfaces, unplaced, probability, settings.panes):
@@ -86,6 +86,6 @@ def observe(frame: Frame, probability: np.ndarray | None, settings: Settings) ->
 def _measured(frame: Frame, settings: Settings) -> tuple[Surfaces, RadarView | None]:
     assert frame.depth_m is not None and frame.camera is not None
     surfaces = analyse(frame.depth_m, frame.camera, frame.base_from_optical, settings.depth)
-    if frame.radar is None or not frame.radar.sound:
+    if frame.radar is None or not frame.radar.plausible:
         return surfaces, None
     return surfaces, RadarView(frame.radar, frame.optical_from_radar, surfaces, settings)

@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 from scipy.ndimage import distance_transform_edt, find_objects
 
-from transperceive_ros.core.camera import subsample
-from transperceive_ros.core.instances import label_instances
+from transperceive_ros.core.geometry.camera import subsample
+from transperceive_ros.core.objects.instances import label_instances
+from transperceive_ros.core.objects.supports import SupportPlane, find_support
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.supports import SupportPlane, find_support
 from transperceive_ros.core.types import Frame, ObjectMaps, Objects
 
 GRID_WIDTH_PX = 240

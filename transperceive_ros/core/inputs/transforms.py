@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from transperceive_ros.core import poses
-from transperceive_ros.core.readings import Link
-from transperceive_ros.core.timeline import Timeline
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.inputs.readings import Link
+from transperceive_ros.core.inputs.timeline import Timeline
 from transperceive_ros.core.types import NS
 
 HISTORY = 400

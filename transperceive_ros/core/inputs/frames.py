@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import numpy as np
 
-from transperceive_ros.core import poses
-from transperceive_ros.core.camera import Camera
 from transperceive_ros.core.errors import UserError
-from transperceive_ros.core.mounting import Mounting
-from transperceive_ros.core.readings import Colour, Depth, Intrinsics, Link, Reading
-from transperceive_ros.core.registration import register, rescale_aligned, same_shape
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.geometry.camera import Camera
+from transperceive_ros.core.geometry.registration import register, rescale_aligned, same_shape
+from transperceive_ros.core.inputs.mounting import Mounting
+from transperceive_ros.core.inputs.readings import Colour, Depth, Intrinsics, Link, Reading
+from transperceive_ros.core.inputs.streams import Streams
+from transperceive_ros.core.inputs.timeline import Timeline
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.streams import Streams
-from transperceive_ros.core.timeline import Timeline
 from transperceive_ros.core.types import NS, Frame, RangeProfile
 
 PICTURE_HISTORY = 48
@@ -101,7 +101,7 @@ class FrameBuilder:
         optical_from_radar = poses.OPTICAL_FROM_BODY
         if radar is None:
             notes += [self._absent("radar", self.radar.stamps_ns, stamp_ns)] * self._uses_radar
-        elif not radar.sound:
+        elif not radar.plausible:
             radar = None
             notes.append("A radar frame is all zero or out of all range: check the radar's link.")
         else:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from transperceive_ros.core import poses
-from transperceive_ros.core.fusion import Glass
-from transperceive_ros.core.observation import Observation
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.glass.fusion import Glass
+from transperceive_ros.core.glass.observation import Observation
 from transperceive_ros.core.types import Pane
 
 ALONG_STEP_M = 0.04  # under a costmap cell, so that a pane has no gaps

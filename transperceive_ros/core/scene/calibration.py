@@ -14,12 +14,12 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
-from transperceive_ros.core import poses
 from transperceive_ros.core.errors import UserError
-from transperceive_ros.core.planes import Support
-from transperceive_ros.core.radar_view import RadarView, level_at_1m_db
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.scene.planes import PlaneSearch
+from transperceive_ros.core.scene.radar_view import RadarView, level_at_1m_db
+from transperceive_ros.core.scene.surfaces import analyse
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.surfaces import analyse
 from transperceive_ros.core.types import Frame
 
 MIN_FRAMES = 15
@@ -108,7 +108,7 @@ def _sighting(frame: Frame, settings: Settings) -> list[float] | None:
     if frame.radar is None or frame.depth_m is None or frame.camera is None:
         return None
     surfaces = analyse(frame.depth_m, frame.camera, frame.base_from_optical, settings.depth)
-    support = Support(surfaces, surfaces.solid & ~surfaces.edges, 1.5 * MAX_WALL_M)
+    support = PlaneSearch(surfaces, surfaces.solid & ~surfaces.edges, 1.5 * MAX_WALL_M)
     radar = RadarView(frame.radar, frame.optical_from_radar, surfaces, settings)
     for wall in support.best(support.chords(60)):
         foot = radar.foot(wall.normal, wall.distance_m)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from transperceive_ros.core import drawing
-from transperceive_ros.core.fusion import BLIND, Glass
-from transperceive_ros.core.repair import Repair, repair_depth
+from transperceive_ros.core.glass.fusion import BLIND, Glass
+from transperceive_ros.core.outputs import drawing
+from transperceive_ros.core.outputs.repair import Repair, repair_depth
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.types import GLASS, Frame, Objects
+from transperceive_ros.core.types import MASK_LEVEL, Frame, Objects
 
 TOO_DARK = "Too dark for GlassFormer, so panes rest on radar and depth alone: more light helps."
 
@@ -47,7 +47,7 @@ class Result:
         return (
             np.zeros(self.frame.colour.shape[:2], bool)
             if self.probability is None
-            else self.probability >= GLASS
+            else self.probability >= MASK_LEVEL
         )
 
     def overlay(self) -> np.ndarray:

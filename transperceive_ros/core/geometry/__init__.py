@@ -1,0 +1,1 @@
+"""Poses, the camera model, and depth registered to colour."""

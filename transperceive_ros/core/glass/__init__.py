@@ -1,0 +1,1 @@
+"""The glass map, and the evidence that goes into it."""

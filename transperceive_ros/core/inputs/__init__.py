@@ -1,0 +1,1 @@
+"""From what drivers deliver to frames: matching by time, transforms and mounts."""

@@ -1,0 +1,1 @@
+"""Transparent objects, anchored to what they stand on."""

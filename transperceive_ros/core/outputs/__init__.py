@@ -1,0 +1,1 @@
+"""What consumers take: obstacles, free rays, repaired depth and pictures."""
