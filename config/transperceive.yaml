@@ -17,7 +17,7 @@
       tcp_port: 6110
       # An .h5 file to play in a loop in place of a sensor.
       recording: ''
-      # JSON saved by the Exploration Tool. Empty: the paper's configuration.
+      # JSON saved by the Exploration Tool. Empty: the paper's sweep, and leakage.
       config_file: ''
       # The radar's frame, x along the beam.
       frame_id: radar_link

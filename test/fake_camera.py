@@ -33,6 +33,11 @@ class FakeCamera:
         self._pixels = [depth, np.full((HEIGHT, WIDTH, 3), RGB, np.uint8)]
         self.sending = True
 
+    def uncovered(self):
+        """Shows a chequerboard, and not one flat colour."""
+        self._pixels[1][(np.indices((HEIGHT, WIDTH)) // 30).sum(0) % 2 > 0] //= 2
+        return self
+
     def send(self, count):
         for number in range(count):
             if not self.sending:

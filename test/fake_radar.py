@@ -19,7 +19,7 @@ class FakeRadar:
         self.port, self.range_m = port, range_m
         self.flags = []  # each is raised on one frame
         self.setups = []
-        self.mute = False
+        self.mute = self.deaf = False
         self.only_115200_baud = False  # as on SparkFun's board
         self._rng = np.random.default_rng(0)
         self.plug_in()
@@ -77,12 +77,12 @@ class FakeRadar:
             return {"status": command.split("_")[0]}
         if command == "setup":
             self.setups.append(request["groups"][0][0]["config"])
-            points = self.setups[-1]["subsweeps"][0]["num_points"]
+            points = [each["num_points"] for each in self.setups[-1]["subsweeps"]]
             metadata = {
-                "frame_data_length": points * self.setups[-1]["sweeps_per_frame"],
-                "sweep_data_length": points,
-                "subsweep_data_offset": [0],
-                "subsweep_data_length": [points],
+                "frame_data_length": sum(points) * self.setups[-1]["sweeps_per_frame"],
+                "sweep_data_length": sum(points),
+                "subsweep_data_offset": [sum(points[:n]) for n in range(len(points))],
+                "subsweep_data_length": points,
                 "calibration_temperature": 25,
                 "base_step_length_m": 0.002502274,
                 "max_sweep_rate": 41.0,
@@ -103,13 +103,16 @@ class FakeRadar:
         }[command]
 
     def _frame(self, tick):
-        sweep = self.setups[-1]["subsweeps"][0]
-        ranges_m = (
-            sweep["start_point"] + sweep["step_length"] * np.arange(sweep["num_points"])
-        ) * 0.002502274
+        ranges_m = 0.002502274 * np.concatenate(
+            [
+                each["start_point"] + each["step_length"] * np.arange(each["num_points"])
+                for each in self.setups[-1]["subsweeps"]
+            ]
+        )
         # The robot moves, so the phase differs from sweep to sweep.
         phases = np.exp(2j * np.pi * self._rng.random((self.setups[-1]["sweeps_per_frame"], 1)))
-        echo = 300 * 0.5 ** ((2 * (ranges_m - self.range_m) / 0.19) ** 2) * phases
+        echo = 300 * 0.5 ** ((2 * (ranges_m - self.range_m) / 0.19) ** 2)
+        echo = (echo + 1000 * (ranges_m < 0.04)) * phases * (not self.deaf)
         samples = np.stack([echo.real, echo.imag], -1)
         payload = (samples + self._rng.normal(0, 3, samples.shape)).round().astype("<i2").tobytes()
         if self.flags[:1] == ["corrupt"]:

@@ -100,14 +100,14 @@ class Ros:
         return {decode.stamp_ns(message): message for message in self.heard[topic]}
 
     def whole_passes(self, topic, frames):
-        """The passes of a looped bag in which the topic missed none of its frames."""
-        passes, last_ns = [[]], -1
+        """A looped bag's finished passes that lack no frame, with each stamp's last message."""
+        passes, last_ns = [{}], -1
         for message in self.heard[topic]:
-            if decode.stamp_ns(message) <= last_ns:
-                passes.append([])
-            passes[-1].append(message)
+            if decode.stamp_ns(message) < last_ns:
+                passes.append({})
             last_ns = decode.stamp_ns(message)
-        return [each for each in passes if len(each) == frames]
+            passes[-1][last_ns] = message
+        return [list(each.values()) for each in passes[:-1] if len(each) == frames]
 
     def interrupt(self):
         """Ctrl-C, which a terminal sends to the whole group. Returns the exit codes."""

@@ -26,26 +26,28 @@ def radar(tmp_path):
 
 def frames(count, config=None, **settings):
     with closing(
-        acconeer.stream(RadarSettings(**settings), config or acconeer.paper_config())
+        acconeer.stream(RadarSettings(**settings), config or acconeer.default_config())
     ) as stream:
         return list(islice(stream, count))
 
 
 def test_serial_frames_have_the_papers_range_the_sensors_ticks_and_the_echo(radar):
     first, second = frames(2, serial_port=str(radar.port))
-    assert first.range_m[[0, -1]] == pytest.approx([0.300, 12.251], abs=1e-3)
+    assert first.range_m[[0, 199, 200, -1]] == pytest.approx([0.3, 12.251, 0.01, 0.03], abs=1e-3)
     assert second.stamp_ns - first.stamp_ns == PERIOD_MS * 1_000_000
     assert [echo.range_m for echo in detect_echoes(first, EchoSettings())] == pytest.approx(
         [1.5], abs=0.005
     )
-    assert first.amplitude.max() == pytest.approx(300, rel=0.05), "a complex mean would cancel"
+    assert first.amplitude[:200].max() == pytest.approx(300, rel=0.05), (
+        "a complex mean would cancel"
+    )
 
 
 def test_tcp():
     radar = FakeRadar(range_m=2.2)
     (frame,) = frames(1, ip_address="127.0.0.1", tcp_port=radar.tcp_port)
     radar.unplug()
-    assert frame.range_m[frame.amplitude.argmax()] == pytest.approx(2.2, abs=0.03)
+    assert frame.range_m[frame.amplitude[:200].argmax()] == pytest.approx(2.2, abs=0.03)
 
 
 @pytest.mark.parametrize(
@@ -68,7 +70,7 @@ def test_flags_are_honoured(radar, flag, advice, setups):
 
 
 def test_unplugging_and_a_missing_port_give_advice(radar):
-    stream = acconeer.stream(RadarSettings(serial_port=str(radar.port)), acconeer.paper_config())
+    stream = acconeer.stream(RadarSettings(serial_port=str(radar.port)), acconeer.default_config())
     next(stream)
     radar.unplug()
     with pytest.raises(UserError, match="check the cable"):
@@ -113,7 +115,7 @@ def test_the_exploration_tools_json_is_read(tmp_path, wrap, encoding):
 
 
 def test_a_configuration_that_the_sensor_would_refuse_is_refused_first(tmp_path):
-    saved = json.loads(acconeer.paper_config().to_json())
+    saved = json.loads(acconeer.default_config().to_json())
     saved["groups"][0]["1"]["subsweeps"][0]["num_points"] = 400
     (tmp_path / "c.json").write_text(json.dumps(saved))
     with pytest.raises(UserError, match="not a usable radar configuration"):

@@ -34,7 +34,7 @@ def test_a_pane_heard_head_on_is_labelled_in_a_view_where_it_is_silent():
 
 
 def test_a_door_that_opened_is_not_labelled_glass():
-    assert not (labels_from_aslant([[(2, 30)]] * 4 + [[]] * 8)[0] == 255).any()
+    assert not (labels_from_aslant([[(2, 30)]] * 4 + [[]] * 14)[0] == 255).any()
 
 
 @pytest.fixture

@@ -37,10 +37,10 @@ def test_each_image_gets_the_nearest_depth_and_radar_even_if_they_come_later():
     )
     assert (first.depth_m[0, 0], first.radar.stamp_ns) == (110, 170 * MS)
     assert first.notes[0] == NO_ODOMETRY
-    assert first.notes[1].startswith(RADAR_MOUNT_ASSUMED)
-    assert "from 'optical' to 'radar_link'" in first.notes[1]
+    assert first.notes[1].text.startswith(RADAR_MOUNT_ASSUMED)
+    assert "from 'optical' to 'radar_link'" in first.notes[1].text
     assert second.depth_m is None
-    assert "depth data is 0.19 s before" in second.notes[0]
+    assert "depth data is 0.19 s before" in second.notes[0].text
 
 
 def test_a_recording_is_streamed_and_survives_time_stepping_back():
@@ -69,7 +69,7 @@ def test_a_recording_is_streamed_and_survives_time_stepping_back():
 def test_depth_that_cannot_be_trusted_is_left_out_with_the_cause(readings, cause):
     (frame,) = frames(*readings, colour(0))
     assert frame.depth_m is None
-    assert cause in frame.notes[0]
+    assert cause in frame.notes[0].text
 
 
 def test_unaligned_depth_is_registered_and_never_just_resized():
@@ -98,6 +98,17 @@ def test_the_radar_is_placed_where_it_was_when_it_measured(kind):
     )
     assert frame.odom_from_optical[:3, 3] == pytest.approx([0.1, 0, 0.6])
     assert frame.optical_from_radar[:3, 3] == pytest.approx([0, 0, 0.13])
+
+
+def test_every_radar_frame_is_handed_over_once_whatever_the_cameras_rate():
+    for period_ms in (33, 200, 450):
+        readings = [profile(stamp_ns=ms * MS) for ms in range(1000, 3000, 72)]
+        readings += [colour(ms) for ms in [*range(1000, 3000, period_ms), 3000]]
+        given = []
+        for frame in frames(*sorted(readings, key=lambda reading: reading.stamp_ns)):
+            given += [radar.stamp_ns for radar, _ in frame.earlier_radar]
+            given += [frame.radar.stamp_ns] * (frame.radar.stamp_ns not in given[-1:])
+        assert given == [ms * MS for ms in range(1000, 3000, 72)]
 
 
 def test_a_given_mount_replaces_tf():

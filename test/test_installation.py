@@ -61,11 +61,17 @@ def test_a_killed_download_and_two_nodes_starting_together_leave_a_sound_cache(t
 
 def test_doctor_tries_the_sensors_and_gives_each_fault_its_fix(cli, params, tmp_path):
     radar = FakeRadar(tmp_path / "tty")
-    FakeCamera().record(tmp_path / "clip.db3", 10)
+    FakeCamera().uncovered().record(tmp_path / "clip.db3", 10)
     values = {"radar.serial_port": radar.port, "camera.recording": tmp_path / "clip.db3"}
     lines = [line.split()[:2] for line in cli("doctor", *params(values)).splitlines()]
     for subject in ("provider", "glassformer", "modest", "backbone", "radar", "camera"):
         assert ["ok", subject] in lines
+
+    radar.deaf = True
+    FakeCamera().record(tmp_path / "blank.db3", 10)
+    findings = cli("doctor", *params(values | {"camera.recording": tmp_path / "blank.db3"}))
+    assert "hears neither an echo nor its own transmitter" in findings
+    assert "overexposed or shows nothing" in findings
 
     radar.unplug()
     assert "correct radar.serial_port" in cli("doctor", *params(values))

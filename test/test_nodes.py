@@ -16,9 +16,9 @@ from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
-from scenes import CAMERA, doorway, frame, pose, wall
+from scenes import CAMERA, HEIGHT_M, doorway, frame, pose, wall
 
-from transperceive_ros.core.inputs.readings import Link
+from transperceive_ros.core.inputs.readings import Link, Odometry
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import NS
 from transperceive_ros.messages import decode, encode, inputs, topics
@@ -27,6 +27,7 @@ from transperceive_ros.nodes import optional
 
 STAGES = ("prior_node", "glassformer_node", "modest_node", "fusion_node")
 NO_NETWORKS = {"glassformer__enabled": False, "modest__enabled": False}
+MOUNT = {"mount__camera_xyz_m": [0.0, 0.0, HEIGHT_M]}
 COLOUR, DEPTH = (f"camera/camera/{name}" for name in (topics.COLOUR, topics.ALIGNED_DEPTH))
 
 
@@ -169,13 +170,13 @@ def test_a_stack_in_one_process_rides_out_what_cameras_do(ros):
 
 BROKEN_AND_SLOW = """
 import time
-from transperceive_ros.core.glass.fusion import GlassLocator
+from transperceive_ros.core.glass.locator import GlassLocator
 from transperceive_ros.nodes import entry
-update = GlassLocator.update
-def slow_then_broken(self, frame, probability):
+sense = GlassLocator.sense
+def slow_then_broken(self, scene):
     time.sleep(0.5)
-    return update(self, frame, probability) if len(frame.colour) == 180 else 1 / 0
-GlassLocator.update = slow_then_broken
+    return sense(self, scene) if len(scene.frame.colour) == 180 else 1 / 0
+GlassLocator.sense = slow_then_broken
 entry.fusion_node()
 """
 
@@ -206,6 +207,21 @@ def test_a_stage_waits_for_one_before_it_that_dds_has_yet_to_find(ros):
     ros.start("one_process", "prior_node", "glassformer_node")
     ros.wait(lambda: ros.heard["glass/obstacles"], sensors.send)
     assert "Nothing on" not in ros.log("fusion_node")
+
+
+def test_with_odometry_obstacles_wait_for_no_mask(ros):
+    sensors = Sensors(ros)
+    ros.advertise({"odom": topics.ODOMETRY})
+    ros.listen("glass/obstacles")
+    ros.start("fusion_node", modest__enabled=False, timing__timeout_s=60, **MOUNT)
+
+    def send():
+        ahead = Odometry((sensors.sent_ns or [NS])[-1] + NS // 5, "odom", "base_link", np.eye(4))
+        ros.publish({"odom": lambda: encode.odometry(ahead)})
+        sensors.send()
+
+    ros.wait(lambda: sum(cloud.width > 0 for cloud in ros.heard["glass/obstacles"]) > 5, send)
+    assert not ros.node.count_publishers("/glass/probability")
 
 
 def test_output_goes_on_through_loops_and_without_the_networks_nodes(ros):

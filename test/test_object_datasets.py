@@ -16,9 +16,9 @@ from transperceive_ros.evaluation import datasets
 from transperceive_ros.evaluation.objects import depth_scores
 
 COLOUR = np.full((480, 640, 3), (200, 100, 20), np.uint8)
-MASK_LEVEL = np.zeros((480, 640), np.uint8)
-MASK_LEVEL[100:200, 300:350] = 1
-DEPTH_M = np.where(MASK_LEVEL, 0.5, 0.75).astype(np.float32)
+GLASS = np.zeros((480, 640), np.uint8)
+GLASS[100:200, 300:350] = 1
+DEPTH_M = np.where(GLASS, 0.5, 0.75).astype(np.float32)
 DEPTH_M[:10] = 0
 
 
@@ -31,7 +31,7 @@ def clearpose(folder, scene="set1/scene1"):
     millimetres = images.depth_to_millimetres(DEPTH_M)
     parts = {
         "color": COLOUR,
-        "label": 37 * MASK_LEVEL,
+        "label": 37 * GLASS,
         "depth": millimetres,
         "depth_true": millimetres,
     }
@@ -42,7 +42,7 @@ def clearpose(folder, scene="set1/scene1"):
 def cleargrasp_real(folder):
     folder = folder / "real-val" / "d435"
     images.write(folder / "000000001-transparent-rgb-img.jpg", COLOUR)
-    images.write(folder / "000000001-mask.png", 255 * MASK_LEVEL)
+    images.write(folder / "000000001-mask.png", 255 * GLASS)
     write_exr(folder / "000000001-opaque-depth-img.exr", DEPTH_M)
     lens = "xres: 640\nyres: 480\nfx: 600\nfy: 600\ncx: 320\ncy: 240"
     (folder / "camera_intrinsics.yaml").write_text(lens)
@@ -51,9 +51,7 @@ def cleargrasp_real(folder):
 def cleargrasp_renders(folder):
     folder = folder / "cup-with-waves-train"
     images.write(folder / "rgb-imgs" / "000000001-rgb.jpg", COLOUR)
-    images.write(
-        folder / "segmentation-masks" / "000000001-segmentation-mask.png", 255 * MASK_LEVEL
-    )
+    images.write(folder / "segmentation-masks" / "000000001-segmentation-mask.png", 255 * GLASS)
     write_exr(folder / "depth-imgs-rectified" / "000000001-depth-rectified.exr", DEPTH_M)
     (folder / "json-files").mkdir()
     stated = {"camera": {"field_of_view": {"x_axis_rads": 0.98}}}
@@ -64,7 +62,7 @@ def syntodd(folder, protocol=5, extra=None):
     view = SimpleNamespace(
         stereo=SimpleNamespace(left_color=images.encode(COLOUR, ".jpg")),
         depth=np.asfortranarray(DEPTH_M, np.float16),
-        segmentation=1.0 + MASK_LEVEL,
+        segmentation=1.0 + GLASS,
         extra=extra,
     )
     for name in ("7", "8"):
@@ -82,7 +80,7 @@ def test_every_layout_gives_the_same_example(tmp_path, write):
     write(tmp_path)
     (example,) = datasets.labelled(tmp_path)
     np.testing.assert_allclose(example.colour(), COLOUR, atol=3)
-    np.testing.assert_array_equal(example.labels((640, 480)), 255 * MASK_LEVEL)
+    np.testing.assert_array_equal(example.labels((640, 480)), 255 * GLASS)
     np.testing.assert_allclose(example.depth_m(), np.where(DEPTH_M, DEPTH_M, np.nan), rtol=1e-6)
     assert example.camera().fx == pytest.approx(605, abs=10)
 

@@ -4,12 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scenes import CAMERA, HEIGHT_M, depth_of, frame, pose, wall
+from scenes import CAMERA, HEIGHT_M, depth_of, frame, known, pose, wall
 
 from transperceive_ros.core.geometry import poses
-from transperceive_ros.core.glass.fusion import GlassLocator
 from transperceive_ros.core.objects.anchoring import locate_objects
-from transperceive_ros.core.outputs.result import complete
+from transperceive_ros.core.outputs.result import Result, complete
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import ObjectMaps
 
@@ -28,8 +27,7 @@ def scene(*things, backdrop=(), at=AT):
 
 def repaired(made, maps):
     objects = locate_objects(made, maps, SETTINGS)
-    glass = GlassLocator(SETTINGS).update(made, None)
-    depth_m = complete(made, None, None, objects, glass, SETTINGS).repair.depth_m
+    depth_m = complete(Result(made, objects=objects, glass=known(made)), SETTINGS).repair.depth_m
     np.testing.assert_array_equal(depth_m[~objects.mask], made.depth_m[~objects.mask])
     return objects, depth_m
 
@@ -74,13 +72,14 @@ def test_objects_that_overlap_in_the_image_are_told_apart_by_their_seam():
     np.testing.assert_allclose(depth_m[~seams], true_m[~seams], atol=0.003)
 
 
-def test_a_vial_with_no_depth_around_it_is_unknown_and_not_flattened_into_the_table():
+def test_a_vial_with_no_depth_around_it_is_unknown_and_its_holes_stay_holes():
     made, maps, _ = scene(wall(0.6, (-0.01, 0.01), (0, 0.05)))
     made.depth_m[maps.logits < 0] = np.nan
     made.depth_m[maps.logits > 0] = np.where(np.arange((maps.logits > 0).sum()) % 2, 0.85, np.nan)
     objects, depth_m = repaired(made, maps)
     assert objects.mask.any()
-    assert np.isnan(depth_m).all()
+    assert np.isnan(objects.anchored_m).all()
+    np.testing.assert_array_equal(depth_m, made.depth_m)
 
 
 def test_an_opaque_thing_taken_for_glass_keeps_its_measured_depth():

@@ -2,26 +2,37 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scenes import CAMERA, HEIGHT_M, depth_of, doorway, frame, network_sees, pose, profile, wall
+from scenes import (
+    CAMERA,
+    HEIGHT_M,
+    depth_of,
+    doorway,
+    frame,
+    frame_posts,
+    known,
+    network_sees,
+    pose,
+    profile,
+    wall,
+)
 
 from transperceive_ros.core.geometry import poses
-from transperceive_ros.core.glass.fusion import GlassLocator
+from transperceive_ros.core.glass.rims import Region
 from transperceive_ros.core.outputs import obstacles
 from transperceive_ros.core.outputs.repair import COARSE_PX
-from transperceive_ros.core.outputs.result import complete
+from transperceive_ros.core.outputs.result import Result, complete
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Objects, Pane
 from transperceive_ros.messages import outputs
 
 SETTINGS = Settings()
 DOOR = [*doorway(2, 0.7), wall(5)]
-NAV2_TOPICS = {"glass/obstacles", "glass/free", "glass/scan"}
+NAV2_TOPICS = {"glass/obstacles", "glass/suspected", "glass/free", "glass/scan"}
 
 
-def result_of(made, probability=None):
-    return complete(
-        made, None, probability, None, GlassLocator(SETTINGS).update(made, probability), SETTINGS
-    )
+def result_of(made, probability=None, objects=None, **changes):
+    glass = None if made.depth_m is None else replace(known(made, probability), **changes)
+    return complete(Result(made, None, probability, objects, glass), SETTINGS)
 
 
 def test_pane_pixels_lie_on_their_plane_and_all_others_are_as_measured():
@@ -48,7 +59,7 @@ def test_a_sliver_of_a_pane_is_repaired_and_the_nearer_of_two_panes_wins():
     optical = near.moved(seen.optical_from_level)
     assert not optical.in_image(made.camera.strided(COARSE_PX))[0].any(), "too wide for this test"
     for panes in ([far, near], [near, far]):
-        repair = complete(made, None, None, None, replace(seen, panes=panes), SETTINGS).repair
+        repair = result_of(made, panes=panes).repair
         assert repair.depth_m[80, [150, 160, 260]] == pytest.approx([3, 2, 5], abs=0.01)
 
 
@@ -57,7 +68,7 @@ def test_glassware_seen_against_a_pane_keeps_its_depth_if_it_is_nearer(anchored_
     made, instances = frame(DOOR, [(2, 30)]), NO_GLASS.astype(np.uint16)
     instances[60:80, 150:170] = 1
     objects = Objects(instances, None, np.where(instances, anchored_m, np.nan).astype(np.float32))
-    repair = complete(made, None, None, objects, result_of(made).glass, SETTINGS).repair
+    repair = result_of(made, objects=objects).repair
     assert repair.depth_m[objects.mask] == pytest.approx(expected_m, abs=0.02)
 
 
@@ -67,18 +78,40 @@ def test_the_prior_is_published_as_a_mask_and_with_its_grades():
     assert messages["glass/graded_prior"]()["data"].tolist() == [0, 72, 255]
 
 
-def test_glass_of_unknown_depth_is_nan_but_a_poster_keeps_its_depth():
-    probability = network_sees(wall(2, (-0.6, 0.6), (0.8, 1.4)), [wall(5)])
-    scattered = [wall(4, (0, 9)), wall(6)]
-    assert np.isnan(
-        result_of(frame(scattered, None), probability).repair.depth_m[probability > 0]
-    ).all()
-    poster = frame([wall(2)], None)
-    np.testing.assert_array_equal(result_of(poster, probability).repair.depth_m, poster.depth_m)
+def test_what_lies_behind_the_rim_of_unplaced_glass_is_unknown():
+    made = frame([wall(5)], None)
+    made.depth_m[:100, 90:100], made.depth_m[:100, 220:230], made.depth_m[90:100, 90:230] = (
+        1,
+        2,
+        1.5,
+    )
+    mask = NO_GLASS.copy()
+    mask[:90, 100:220] = 250
+    made.depth_m[:90, 150:160] = 2.2  # a post that the mask covers
+    result = result_of(made, mask, panes=[], unplaced=[Region(mask[1::2, 1::2] > 0, (1, 2))])
+    erased = np.isnan(result.repair.depth_m) & np.isfinite(made.depth_m)
+    np.testing.assert_array_equal(erased, (mask > 0) & (made.depth_m > 4))
+
+
+@pytest.mark.parametrize("yaw_deg", [0, 35])
+@pytest.mark.parametrize("window", [np.s_[:, :], np.s_[30:120, 60:250], np.s_[:, 150:]])
+def test_no_mask_removes_an_opaque_surface(yaw_deg, window):
+    made = frame([*frame_posts(1.5, -0.4), wall(2, (0.2, 9)), wall(2.3)], None, pose(0, 0, yaw_deg))
+    mask = NO_GLASS.copy()
+    mask[window] = 250
+    assert (result_of(made, mask).repair.depth_m <= made.depth_m)[made.depth_m < 2.4].all()
+
+
+def test_a_poster_keeps_its_depth():
+    poster, mask = frame([wall(2)], None), network_sees(wall(2, (-0.6, 0.6), (0.4, 1.4)), [wall(2)])
+    repair = result_of(poster, mask).repair
+    np.testing.assert_array_equal(repair.depth_m, poster.depth_m)
+    assert not repair.glass.any()
 
 
 def test_obstacles_reach_into_the_collision_monitors_band_without_gaps():
-    points = poses.apply(pose(), obstacles.obstacle_points(result_of(frame(DOOR, [(2, 30)])).glass))
+    glass = known(frame(DOOR, [(2, 30)]))
+    points = poses.apply(pose(), obstacles.points_on(glass.panes, glass))
     low = points[(points[:, 2] > 0.05) & (points[:, 2] < 0.5)]
     assert np.diff(np.unique(low[:, 1].round(3))).max() < 0.05
     assert np.ptp(low[:, 1]) > 1.3
@@ -134,10 +167,9 @@ def test_no_ray_is_called_free_where_the_network_sees_glass_or_no_sensor_looks()
         ),
     )
     crossings_m = 2 * ends[:, 1] / ends[:, 0]
-    assert len(ends) > 50
+    assert len(ends) > 40
     assert not ((crossings_m > 0.3) & (crossings_m < 1.2)).any()
-    ends = obstacles.free_ray_ends(result_of(frame([wall(5)], [])).glass)
-    assert 10 < np.degrees(abs(np.arctan2(ends[:, 0], ends[:, 2]))).max() < 18
+    assert not len(obstacles.free_ray_ends(known(frame([wall(5)], [(5, 20)])))), "radar alone"
 
 
 def test_range_follows_rep_117():

@@ -10,13 +10,12 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from scenes import CAMERA, doorway, frame, pose, wall
+from scenes import CAMERA, doorway, frame, known, pose, wall
 
 from transperceive_ros.core import images, parameter_file
 from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.geometry.camera import Camera
-from transperceive_ros.core.glass.observation import observe
 from transperceive_ros.core.inputs.streams import Streams
 from transperceive_ros.core.inputs.timeline import Timeline
 from transperceive_ros.core.ranks import percentiles
@@ -37,9 +36,9 @@ angles_deg = st.tuples(*[st.floats(-180, 180)] * 3)
 def test_a_framed_pane_is_found_where_it_is(distance_m, yaw_deg, pitch_deg):
     at = pose(yaw_deg=yaw_deg, pitch_deg=pitch_deg)
     made = frame([*doorway(distance_m, 0.35 * distance_m), wall(5.5)], [(distance_m, 34)], at)
-    observation = observe(made, None, Settings())
-    (pane,) = observation.panes
-    corners = pane.moved(at @ poses.invert(observation.surfaces.level_from_optical)).corners
+    glass = known(made)
+    (pane,) = glass.in_optical(glass.panes)
+    corners = pane.moved(at).corners
     assert corners[:, 0] == pytest.approx(distance_m, abs=0.05)
 
 
@@ -48,8 +47,8 @@ def test_a_framed_pane_is_found_where_it_is(distance_m, yaw_deg, pitch_deg):
 def test_a_ray_to_any_point_of_a_pane_meets_it_there(turn_deg, across, up):
     pane = Pane(np.array([2.0, 1, -1]), np.array([3.0, -1, -1]), np.array([0, 0, 2.0]))
     pane = pane.moved(poses.from_rpy((0.1, 0.2, 0.3), turn_deg))
-    point = pane.left + across * (pane.right - pane.left) + up * pane.rise
-    rays = np.array([[point / 4, -point, point + pane.rise]], np.float32)
+    point = pane.left + across * (pane.right - pane.left) + up * pane.up
+    rays = np.array([[point / 4, -point, point + pane.up]], np.float32)
     assert pane.depth_along(rays)[0] == pytest.approx([4, np.inf, np.inf], rel=1e-4)
 
 

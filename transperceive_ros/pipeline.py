@@ -3,30 +3,25 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
 
-from transperceive_ros.core.glass.fusion import GlassLocator
+from transperceive_ros.core.glass.locator import GlassLocator
 from transperceive_ros.core.glass.prior import compute_prior
 from transperceive_ros.core.objects.anchoring import locate_objects
 from transperceive_ros.core.outputs.result import Result, complete
+from transperceive_ros.core.scene.analysis import analyse
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Frame
 from transperceive_ros.inference.predictors import GlassFormer, Modest
 
-T = TypeVar("T")
 
-
-@dataclass
 class Stopwatch:
-    seconds: dict[str, float] = field(default_factory=dict)
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = {}
+        self._start_s = time.perf_counter()
 
-    def __call__(self, stage: str, function: Callable[..., T], *arguments: Any) -> T:
-        start_s = time.perf_counter()
-        answer = function(*arguments)
-        self.seconds[stage] = time.perf_counter() - start_s
-        return answer
+    def lap(self, stage: str) -> None:
+        now_s = time.perf_counter()
+        self.seconds[stage], self._start_s = now_s - self._start_s, now_s
 
 
 class Pipeline:
@@ -43,25 +38,32 @@ class Pipeline:
         self._locator = GlassLocator(settings)
 
     def process(self, frame: Frame, stopwatch: Stopwatch | None = None) -> Result:
-        """Call with frames in order: panes are remembered from one to the next."""
-        timed = stopwatch or Stopwatch()
-        # Radar and depth: what echoes, yet is seen through?
-        prior = timed("prior", compute_prior, frame, self.settings)
-        if self.glassformer and prior is not None:
-            self.glassformer.check_prior(self.settings.prior.method)
+        """Call with frames in order: the glass map lasts from one to the next."""
+        lap, probability, objects = (stopwatch or Stopwatch()).lap, None, None
+
+        # Depth and radar: what echoes, yet is seen through?
+        scene = analyse(frame, self.settings)
+        prior = compute_prior(scene)
+        lap("prior")
+
         # The network: where in the image is glass?
-        probability = (
-            timed("glassformer", self.glassformer, frame.colour, prior, frame.camera)
-            if self.glassformer
-            else None
-        )
-        # Geometry: how far is it, and is it still there?
-        glass = timed("panes", self._locator.update, frame, probability)
-        # And the same two steps for glassware.
-        maps = (
-            timed("modest", self.modest, frame.colour, frame.camera, frame.depth_m)
-            if self.modest
-            else None
-        )
-        objects = timed("objects", locate_objects, frame, maps, self.settings) if maps else None
-        return timed("repair", complete, frame, prior, probability, objects, glass, self.settings)
+        if self.glassformer:
+            if prior is not None:
+                self.glassformer.check_prior(self.settings.prior.method)
+            probability = self.glassformer(frame.colour, prior, frame.camera)
+            lap("glassformer")
+
+        # The map: with all evidence so far, what is glass, what is free, and what is unknown?
+        glass = self._locator.update(scene, probability) if scene else None
+        lap("panes")
+
+        # Glassware: where is it in the image, and what does it stand on?
+        if self.modest:
+            maps = self.modest(frame.colour, frame.camera, frame.depth_m)
+            lap("modest")
+            objects = locate_objects(frame, maps, self.settings)
+            lap("objects")
+
+        result = complete(Result(frame, prior, probability, objects, glass), self.settings)
+        lap("repair")
+        return result

@@ -43,7 +43,7 @@ class RadarSettings:
     tcp_port: int = setting(6110, "Port of that server.", (1, 65535))
     recording: str = setting("", "An .h5 file to play in a loop in place of a sensor.")
     config_file: str = setting(
-        "", "JSON saved by the Exploration Tool. Empty: the paper's configuration."
+        "", "JSON saved by the Exploration Tool. Empty: the paper's sweep, and leakage."
     )
     frame_id: str = setting("radar_link", "The radar's frame, x along the beam.")
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.geometry.camera import WHOLE, Camera, Window
+from transperceive_ros.core.notes import Note
 
 NS = 1_000_000_000
 MAX_RADAR_RANGE_M = 100.0
@@ -67,16 +68,18 @@ class Frame:
     optical_from_radar: np.ndarray = field(default_factory=poses.OPTICAL_FROM_BODY.copy)
     base_from_optical: np.ndarray | None = None
     odom_from_optical: np.ndarray | None = None
-    notes: tuple[str, ...] = ()  # what was missing or assumed
+    notes: tuple[Note, ...] = ()
+    # Radar frames before `radar` that no earlier frame took, each with its `optical_from_radar`.
+    earlier_radar: tuple[tuple[RangeProfile, np.ndarray], ...] = ()
 
 
 class Evidence(str, Enum):
     RADAR = "radar"  # it returned an echo that nothing opaque accounts for
     NETWORK = "network"  # GlassFormer sees it
-    SURROUND = "frame"  # its frame or the wall around it gives its direction
-    FLOOR_LINE = "floor_line"  # the line where its mask meets the floor gives its direction
+    SURROUND = "frame"  # the posts, rails or wall around it give its plane
+    FLOOR_LINE = "floor_line"  # the line where its mask meets the floor gives its plane
     NEIGHBOUR = "neighbour"  # it shares a plane with a pane that echoed
-    MEMORY = "memory"  # it was found earlier and not in this frame
+    MEMORY = "memory"  # no sensor has lately confirmed it
 
 
 @dataclass(frozen=True)
@@ -85,10 +88,8 @@ class Pane:
 
     left: np.ndarray
     right: np.ndarray
-    rise: np.ndarray  # from the bottom edge to the top one
+    up: np.ndarray  # from the bottom edge to the top one
     evidence: frozenset[Evidence] = frozenset()
-    # Echo level scaled to 1 m, to tell later whether the same thing still echoes.
-    strength_db: float | None = None
 
     @cached_property
     def width_m(self) -> float:
@@ -101,7 +102,7 @@ class Pane:
     @cached_property
     def normal(self) -> np.ndarray:
         """Unit normal that points away from the side that the pane was seen from."""
-        return poses.unit(poses.cross(self.rise, self.right - self.left))
+        return poses.unit(poses.cross(self.up, self.right - self.left))
 
     @cached_property
     def distance_m(self) -> float:
@@ -110,22 +111,17 @@ class Pane:
 
     @property
     def corners(self) -> np.ndarray:
-        return np.array([self.left, self.right, self.right + self.rise, self.left + self.rise])
+        return np.array([self.left, self.right, self.right + self.up, self.left + self.up])
 
     def moved(self, pose: np.ndarray) -> Pane:
         turn, shift = pose[:3, :3], pose[:3, 3]
-        left, right, rise = turn.dot(self.left), turn.dot(self.right), turn.dot(self.rise)
-        return Pane(left + shift, right + shift, rise, self.evidence, self.strength_db)
+        left, right, up = turn.dot(self.left), turn.dot(self.right), turn.dot(self.up)
+        return Pane(left + shift, right + shift, up, self.evidence)
 
     def between(self, start_m: float, end_m: float) -> Pane:
         """The stretch of this plane between two distances from `left`."""
         left, right = self.left + start_m * self.along, self.left + end_m * self.along
-        return Pane(left, right, self.rise, self.evidence, self.strength_db)
-
-    def span_of(self, other: Pane) -> tuple[float, float]:
-        """Where `other` starts and ends along this pane, from `left`."""
-        ends = [float((end - self.left).dot(self.along)) for end in (other.left, other.right)]
-        return min(ends), max(ends)
+        return Pane(left, right, self.up, self.evidence)
 
     def meets(self, rays: np.ndarray) -> np.ndarray:
         """Which of an image of rays meet the pane."""
@@ -146,7 +142,7 @@ class Pane:
     def _onto_edges(self) -> np.ndarray:
         """In the basis of a corner and the two edges, a ray is (1, across, up) over its scale."""
         # OpenCV gives zeros for a pane that is seen edge-on, which no ray then meets.
-        return cv2.invert(np.array([self.left, self.right - self.left, self.rise], float).T)[1]
+        return cv2.invert(np.array([self.left, self.right - self.left, self.up], float).T)[1]
 
 
 def _within(nearness: np.ndarray, across: np.ndarray, up: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import platform
 import sys
+from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
@@ -15,6 +16,8 @@ from itertools import islice
 import numpy as np
 
 from transperceive_ros.core.errors import UserError
+from transperceive_ros.core.scene import checks
+from transperceive_ros.core.scene.echoes import Hearing
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import RangeProfile
 from transperceive_ros.diagnosis.findings import Finding, attempt
@@ -22,6 +25,8 @@ from transperceive_ros.inference import backbone
 from transperceive_ros.inference.model_file import load_model
 from transperceive_ros.inference.sessions import choose_provider
 from transperceive_ros.messages.encode import OK, WARN
+
+SETTLING_FRAMES = 30  # until auto-exposure has done its work
 
 
 def check_installation(settings: Settings) -> Iterator[Finding]:
@@ -78,9 +83,12 @@ def _radar(settings: Settings) -> str:
     config = acconeer.load_config(settings.radar.config_file)
     with closing(acconeer.stream(settings.radar, config)) as stream:
         frames = list(islice(stream, 3))
+    check = checks.RadarCheck(settings)
     for frame in frames:
         if not isinstance(frame, RangeProfile):
             raise UserError(frame.reason)
+        if fault := check.fault_by_itself(frame, Hearing(frame, settings.echoes)):
+            raise UserError(fault.text)
     return "streams"
 
 
@@ -88,6 +96,11 @@ def _camera(settings: Settings) -> str:
     from transperceive_ros.sensors import realsense  # an extra
 
     with closing(realsense.stream(settings.camera)) as stream:
-        for shot in stream:
-            return f"streams {shot.camera.width}x{shot.camera.height}"
-    raise UserError("The camera's recording holds no frames: correct camera.recording.")
+        shots = deque(islice(stream, SETTLING_FRAMES), maxlen=1)
+    if not shots:
+        raise UserError("The camera's recording holds no frames: correct camera.recording.")
+    (shot,) = shots
+    depth_m = np.zeros(1) if shot.depth_m is None else shot.depth_m
+    if fault := checks.depth_fault(depth_m, settings.depth) or checks.colour_fault(shot.colour):
+        raise UserError(fault.text)
+    return f"streams {shot.camera.width}x{shot.camera.height}"

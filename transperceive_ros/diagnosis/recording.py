@@ -6,10 +6,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+import numpy as np
+
 from transperceive_ros.core.errors import kind_of
-from transperceive_ros.core.glass.observation import is_dark
+from transperceive_ros.core.glass.locator import GlassLocator
 from transperceive_ros.core.inputs.frames import FrameBuilder
-from transperceive_ros.core.outputs.result import TOO_DARK
+from transperceive_ros.core.notes import Note, Severity
+from transperceive_ros.core.outputs.result import BLIND, Result
+from transperceive_ros.core.scene.analysis import analyse
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Frame
 from transperceive_ros.diagnosis.findings import Finding
@@ -24,31 +28,30 @@ def check_recording(
 ) -> Iterator[Finding]:
     recording = open_recording(path, settings)
     builder = FrameBuilder(settings, recording.sources)
-    examples: dict[str, str] = {}
+    locator, sizes = GlassLocator(settings), Counter[str]()
+    examples: dict[str, Note] = {}
     counts: Counter[str] = Counter()
-    sizes: Counter[str] = Counter()
-    blind = 0
     frames = builder.frames(recording.readings(), recording.note)
     for frame in progress(frames, recording.colour_count):
         sizes["{1}x{0}".format(*frame.colour.shape)] += 1
-        dark = is_dark(frame.colour)
-        blind += frame.depth_m is None or (dark and frame.radar is None)
-        for note in frame.notes + (TOO_DARK,) * dark:
-            examples.setdefault(kind_of(note), note)
-            counts[kind_of(note)] += 1
+        # An empty mask stands in for the network's, so that the image is checked as it would be.
+        mask = np.zeros(frame.colour.shape[:2], np.uint8) if settings.glassformer.enabled else None
+        scene = analyse(frame, settings)
+        glass = locator.update(scene, mask) if scene else None
+        for note in Result(frame, glass=glass).notes(settings):
+            examples.setdefault(kind_of(note.text), note)
+            counts[kind_of(note.text)] += 1
 
     total, rates_hz = sizes.total(), builder.streams.rates_hz()
     yield Finding(OK, "recording", f"{recording.kind}: {total} frames of {', '.join(sizes) or '-'}")
     for role in recording.sources | rates_hz:
         rate = f"{rates_hz[role]} Hz" if role in rates_hz else ""
         yield Finding(OK, role, f"{recording.sources.get(role, '')} {rate}".strip())
-    for note in recording.notes:
-        yield Finding(WARN, "reading", note)
+    for problem in recording.notes:
+        yield Finding(WARN, "reading", problem)
     for kind, count in counts.most_common():
-        yield Finding(WARN, f"{count} frames", examples[kind])
-    if blind or not total:
-        yield Finding(
-            ERROR if blind == total else WARN,
-            f"{blind} frames",
-            "Blind to glass: it takes colour and depth, and either radar or light.",
-        )
+        # What is only assumed is worth a look, and what spoils only some frames is no error.
+        fatal = examples[kind].severity is Severity.ERROR and count == total
+        yield Finding(ERROR if fatal else WARN, f"{count} frames", examples[kind].text)
+    if not total:
+        yield Finding(ERROR, "0 frames", BLIND)

@@ -8,23 +8,24 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from transperceive_ros.core.glass.fusion import GlassLocator
-from transperceive_ros.core.glass.observation import is_dark
+from transperceive_ros.core.glass.known_glass import KnownGlass
+from transperceive_ros.core.glass.locator import GlassLocator
 from transperceive_ros.core.glass.prior import compute_prior, paper_prior, paper_range_m
 from transperceive_ros.core.inputs.frames import FrameBuilder
 from transperceive_ros.core.inputs.readings import Colour, Reading
-from transperceive_ros.core.outputs.obstacles import free_ray_ends, obstacle_points
+from transperceive_ros.core.outputs.obstacles import free_ray_ends, points_on
+from transperceive_ros.core.scene.analysis import AnalysedScene, analyse
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Evidence, Frame
 from transperceive_ros.evaluation.driving_judge import Answer, Outcome, judge
 from transperceive_ros.simulation import scenarios
 from transperceive_ros.simulation.assets import Assets
 from transperceive_ros.simulation.drives import Drive
-from transperceive_ros.simulation.onboard import CAMERA_HZ, FAULTS, RADAR_HZ, Onboard
+from transperceive_ros.simulation.onboard import CAMERA, CAMERA_HZ, FAULTS, RADAR_HZ, Onboard
 
 Network = Callable[[np.ndarray, np.ndarray | None], np.ndarray]
 SCENARIOS = {
@@ -34,6 +35,7 @@ SCENARIOS = {
     "fault": scenarios.head_on_approach,
 }
 TICKS_PER_MASK = 4
+UNSEEN = np.zeros((CAMERA.height, CAMERA.width, 3), np.uint8)
 
 
 @dataclass
@@ -80,32 +82,39 @@ def _answers(
     """What each method has last published, at each tick; None while it is blind."""
     builder, locator, coming = FrameBuilder(settings, {}), GlassLocator(settings), deque(readings)
     colours = [reading for _, reading in coming if isinstance(reading, Colour)]
-    answers: dict[str, Answer | None] = {"ours": None}
-    pending: Answer | None = None
+    baselines: dict[str, Answer | None] = {}
+    masked: tuple[AnalysedScene, np.ndarray] | None = None
     ticks = int(duration_s * RADAR_HZ)
     for tick in range(ticks + 1):
         time_s = duration_s - (ticks - tick) / RADAR_HZ
         # The nodes wait this long for the radar frame that is nearest to an image.
         while coming and coming[0][0] <= time_s + 0.08:
             builder.add(coming.popleft()[1])
-        if tick % TICKS_PER_MASK == 0:
-            colour = colours[max(int(time_s * CAMERA_HZ), 0)]
-            frame = builder.build(colour, builder.depth_for(colour.stamp_ns))
-            answers = _baselines(frame) | {"ours": pending}
-            probability = None
-            if network and not is_dark(frame.colour):
-                probability = network(frame.colour, compute_prior(frame, settings))
-            glass, pending = locator.update(frame, probability), None
-            if glass is not None and glass.observation.sighted:
-                framed = [
-                    pane
-                    for pane in glass.optical_panes
-                    if Evidence.SURROUND in pane.evidence and Evidence.MEMORY not in pane.evidence
-                ]
-                pending = Answer(
-                    frame.stamp_ns, obstacle_points(glass), free=free_ray_ends(glass), framed=framed
-                )
-        yield time_s, answers
+        colour, due = colours[max(int(time_s * CAMERA_HZ), 0)], tick % TICKS_PER_MASK == 0
+        if not due:  # only the network looks at colour, which takes long to render
+            colour = replace(colour, load=UNSEEN.copy)
+        frame = builder.build_next(colour, builder.depth_for(colour.stamp_ns))
+        scene = analyse(frame, settings)
+        assert scene is not None
+        if due and masked:
+            locator.see(*masked)
+        glass = locator.sense(scene)
+        if due:
+            masked = (scene, network(frame.colour, compute_prior(scene))) if network else None
+            baselines = _baselines(frame)
+        yield time_s, baselines | {"ours": None if glass.blind else _published(glass)}
+
+
+def _published(glass: KnownGlass) -> Answer:
+    framed = [
+        pane
+        for pane in glass.in_optical(glass.panes)
+        if Evidence.SURROUND in pane.evidence and Evidence.MEMORY not in pane.evidence
+    ]
+    clouds = (points_on(panes, glass) for panes in (glass.panes, glass.suspected))
+    return Answer(
+        glass.scene.frame.stamp_ns, next(clouds), next(clouds), free_ray_ends(glass), framed
+    )
 
 
 def _baselines(frame: Frame) -> dict[str, Answer | None]:

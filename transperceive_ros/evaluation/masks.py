@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from transperceive_ros.core import images
-from transperceive_ros.core.glass.observation import is_dark
+from transperceive_ros.core.scene.checks import is_dark
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import MASK_LEVEL
 from transperceive_ros.evaluation.examples import Example

@@ -62,7 +62,8 @@ def time_call(call: Callable[[], object], repeats: int) -> Timing:
     """The first call, which allocates, is left out."""
     stopwatch = Stopwatch()
     for number in range(repeats + 1):
-        stopwatch(str(number), call)
+        call()
+        stopwatch.lap(str(number))
     return _timing(list(stopwatch.seconds.values())[1:])
 
 

@@ -16,8 +16,8 @@ from scipy.special import expit, logit
 
 from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.geometry.camera import Camera
-from transperceive_ros.core.glass.observation import is_dark
 from transperceive_ros.core.glass.prior import paper_window
+from transperceive_ros.core.scene.checks import is_dark
 from transperceive_ros.core.settings import InferenceSettings, NetworkSettings
 from transperceive_ros.core.types import MASK_LEVEL, ObjectMaps
 from transperceive_ros.inference import backbone

@@ -9,9 +9,10 @@ import numpy as np
 
 from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.geometry.camera import subsample
-from transperceive_ros.core.glass.fusion import Glass
+from transperceive_ros.core.glass.free_space import crossing_range_m
+from transperceive_ros.core.glass.known_glass import KnownGlass
 from transperceive_ros.core.outputs import obstacles
-from transperceive_ros.core.outputs.drawing import GLASS_RGB
+from transperceive_ros.core.outputs.drawing import GLASS_RGB, SUSPECTED_RGB
 from transperceive_ros.core.outputs.result import Result
 from transperceive_ros.core.scene.echoes import searched_range_m
 from transperceive_ros.core.scene.radar_view import echoes_of
@@ -90,10 +91,11 @@ def panes(result: Result, settings: Settings) -> Messages:
     if glass is None or result.blind:
         return {}
     return {
-        "glass/obstacles": lambda: encode.cloud(_header(frame), obstacles.obstacle_points(glass)),
+        "glass/obstacles": partial(_cloud, glass.panes, glass),
+        "glass/suspected": partial(_cloud, glass.suspected, glass),
         "glass/free": lambda: encode.cloud(_header(frame), obstacles.free_ray_ends(glass)),
         "glass/scan": lambda: _scan(frame, glass, settings),
-        "markers": lambda: _markers(frame, glass.optical_panes),
+        "markers": lambda: _markers(frame, glass),
     }
 
 
@@ -129,15 +131,19 @@ def _header(frame: Frame) -> Fields:
     return encode.header(frame.stamp_ns, frame.frame_id)
 
 
-def _scan(frame: Frame, glass: Glass, settings: Settings) -> Fields:
+def _cloud(sheets: list[Pane], glass: KnownGlass) -> Fields:
+    return encode.cloud(_header(glass.scene.frame), obstacles.points_on(sheets, glass))
+
+
+def _scan(frame: Frame, glass: KnownGlass, settings: Settings) -> Fields:
     """A scan needs a z-up frame: the robot's if the camera's mount is known, else the radar's."""
     frame_id, scan_from_optical = settings.mount.base_frame, frame.base_from_optical
     if scan_from_optical is None:
         frame_id = frame.radar.frame_id if frame.radar else settings.radar.frame_id
         scan_from_optical = poses.invert(frame.optical_from_radar)
     bearings = obstacles.SCAN_BEARINGS_RAD
-    ranges_m = obstacles.crossing_range_m(
-        [pane.moved(scan_from_optical) for pane in glass.optical_panes], bearings
+    ranges_m = crossing_range_m(
+        [pane.moved(scan_from_optical) for pane in glass.in_optical(glass.panes)], bearings
     )
     return {
         "header": encode.header(frame.stamp_ns, frame_id),
@@ -150,17 +156,16 @@ def _scan(frame: Frame, glass: Glass, settings: Settings) -> Fields:
     }
 
 
-def _markers(frame: Frame, optical_panes: list[Pane]) -> Fields:
+def _markers(frame: Frame, glass: KnownGlass) -> Fields:
     markers: list[Fields] = [{"header": _header(frame), "action": DELETE_ALL}]
-    for number, pane in enumerate(optical_panes):
+    for number, pane in enumerate(glass.in_optical(glass.panes + glass.suspected)):
+        rgb = GLASS_RGB if number < len(glass.panes) else SUSPECTED_RGB
         alpha = 0.2 if Evidence.MEMORY in pane.evidence else 0.45
         sheet = {
             "ns": "panes",
             "type": TRIANGLE_LIST,
             "scale": encode.xyz((1, 1, 1)),
-            "color": dict(
-                zip("rgba", (*(channel / 255 for channel in GLASS_RGB), alpha), strict=True)
-            ),
+            "color": dict(zip("rgba", (*(channel / 255 for channel in rgb), alpha), strict=True)),
             "points": [
                 encode.xyz(corner) for corner in pane.corners[[0, 1, 2, 0, 2, 3, 2, 1, 0, 3, 2, 0]]
             ],

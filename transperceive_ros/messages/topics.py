@@ -29,6 +29,7 @@ GLASSFORMER = {"glass/mask": IMAGE, "glass/probability": IMAGE}
 MODEST = {f"objects/{name}": IMAGE for name in ("mask", "instances", "depth", "anchored")}
 FUSION = {
     "glass/obstacles": CLOUD,
+    "glass/suspected": CLOUD,
     "glass/free": CLOUD,
     "glass/scan": "sensor_msgs/msg/LaserScan",
     "markers": "visualization_msgs/msg/MarkerArray",

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from transperceive_ros.core.glass.prior import SUSPECT_GRADES
+from transperceive_ros.core.glass.prior import OPENING_GRADES
 from transperceive_ros.inference.backbone import PATCH_PX
 from transperceive_ros.networks.layers import (
     Context,
@@ -59,7 +59,7 @@ class GlassFormerHead(nn.Module):
 
     def forward(self, features: Tensor, image: Tensor, prior: Tensor) -> Tensor:
         # Where the prior suspects anything, and how strongly.
-        prior = torch.stack([(prior / SUSPECT_GRADES[0]).clamp(max=1), prior / 255], 1)
+        prior = torch.stack([(prior / OPENING_GRADES[0]).clamp(max=1), prior / 255], 1)
         stages, by_patch = self.taps(features), F.avg_pool2d(prior, PATCH_PX)
         stages[2:] = [
             attend(stage, by_patch)

@@ -22,23 +22,18 @@ SETTLE_S = 0.08  # a little more than one radar frame
 STARTUP_S = 5.0
 AUTHORS_RADAR = "/acconeer/range_profile"
 Pair = tuple[Colour, Depth | None]
+Work = Callable[[Frame, list[Any] | None], None]
 
 
 class Feed:
-    """Calls `work(frame, lead images)` in a thread. `geometry` adds depth, radar and poses."""
+    """`geometry` adds depth, radar and poses to the colour images."""
 
-    def __init__(
-        self,
-        node: StageNode,
-        work: Callable[[Frame, list[Any] | None], None],
-        lead: tuple[str, ...] = (),
-        geometry: bool = False,
-    ) -> None:
-        self._node, self._work, self._geometry = node, work, geometry
+    def __init__(self, node: StageNode, geometry: bool = False) -> None:
+        self._node, self._geometry = node, geometry
         self._changed = threading.Condition()
         self._topics: dict[str, str] = {}
         self._builder = FrameBuilder(node.settings, self._topics)
-        self._worker: Worker[Pair] = Worker(node, "frame", self._process, lead)
+        self._workers: list[Worker[Pair]] = []
         self._pairing = optional.Pairing(node.settings.timing.depth_skew_s, self._on_pair)
         self._colour_s = time.monotonic() + STARTUP_S
         self._unpaired_since_s: float | None = None
@@ -74,6 +69,22 @@ class Feed:
             optional.listen_to_tf(node, self._add)
         self._watch()
 
+    def follow(
+        self, name: str, work: Work, lead: tuple[str, ...] = (), takes_radar: bool = False
+    ) -> None:
+        """Calls `work(frame, lead images)` in a thread. One such may take every radar frame."""
+        build = self._builder.build_next if takes_radar else self._builder.build
+
+        def process(pair: Pair, images: list[Any] | None) -> None:
+            colour, depth = pair
+            with self._changed:
+                # The radar frame nearest to the image may still be on its way.
+                self._changed.wait_for(partial(self._builder.ready, colour.stamp_ns), SETTLE_S)
+                frame = build(colour, depth or self._builder.depth_for(colour.stamp_ns))
+            work(frame, images)
+
+        self._workers.append(Worker(self._node, name, process, lead))
+
     def in_tf(self, target: str, source: str, stamp_ns: int) -> bool:
         with self._changed:
             return self._builder.mounting.tree.lookup(target, source, stamp_ns) is not None
@@ -99,7 +110,7 @@ class Feed:
     def _add(self, reading: Reading) -> None:
         with self._changed:
             self._builder.add(reading)
-            self._changed.notify()
+            self._changed.notify_all()
 
     def _on_colour(self, message: Any) -> None:
         self._add(colour := decode.colour(message))
@@ -109,7 +120,7 @@ class Feed:
             self._pairing.add(optional.COLOUR, message)
         unpaired_s = self._colour_s - (self._unpaired_since_s or self._colour_s)
         if not self._geometry or unpaired_s > self._node.settings.timing.timeout_s:
-            self._worker.add(colour.stamp_ns, (colour, None))
+            self._offer(colour, None)
 
     def _on_depth(self, message: Any) -> None:
         self._add(self._depth(message))
@@ -117,18 +128,14 @@ class Feed:
 
     def _on_pair(self, colour: Any, depth: Any) -> None:
         self._unpaired_since_s = None
-        self._worker.add(decode.stamp_ns(colour), (decode.colour(colour), self._depth(depth)))
+        self._offer(decode.colour(colour), self._depth(depth))
+
+    def _offer(self, colour: Colour, depth: Depth | None) -> None:
+        for worker in self._workers:
+            worker.add(colour.stamp_ns, (colour, depth))
 
     def _depth(self, message: Any) -> Depth:
         return decode.depth(message, self._node.settings.depth.metres_per_count)
-
-    def _process(self, pair: Pair, lead: list[Any] | None) -> None:
-        colour, depth = pair
-        with self._changed:
-            # The radar frame nearest to the image may still be on its way.
-            self._changed.wait_for(partial(self._builder.ready, colour.stamp_ns), SETTLE_S)
-            frame = self._builder.build(colour, depth or self._builder.depth_for(colour.stamp_ns))
-        self._work(frame, lead)
 
     def _watch(self) -> None:
         with self._changed:

@@ -23,7 +23,7 @@ class GlassFormerNode(StageNode):
         return topics.GLASSFORMER
 
     def start(self) -> None:
-        Feed(self, self._process, lead=("glass/graded_prior",))
+        Feed(self).follow("frame", self._process, lead=("glass/graded_prior",))
 
     def _process(self, frame: Frame, lead: list[Any] | None) -> None:
         probability = self._network(

@@ -27,7 +27,7 @@ class Health:
         kind, now_s = kind_of(text), time.monotonic()
         with self._lock:
             last_s = self._findings[kind][2] if kind in self._findings else -LOG_AGAIN_AFTER_S
-            self._findings[kind] = level, text, now_s, now_s + lasts_s
+            self._findings[kind] = int(level), text, now_s, now_s + lasts_s
         if now_s - last_s < LOG_AGAIN_AFTER_S:
             return
         # rclpy ties a severity to each line that logs.

@@ -23,7 +23,7 @@ class ModestNode(StageNode):
     def start(self) -> None:
         # Depth is repaired from both networks' answers, so they must work on the same frames.
         lead = ("glass/mask",) if self.settings.glassformer.enabled else ()
-        Feed(self, self._process, lead, geometry=True)
+        Feed(self, geometry=True).follow("frame", self._process, lead)
 
     def _process(self, frame: Frame, _: object) -> None:
         if frame.camera is None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from transperceive_ros.core.glass.prior import compute_prior
+from transperceive_ros.core.scene.analysis import analyse
 from transperceive_ros.core.types import Frame
 from transperceive_ros.messages import encode, outputs, topics
 from transperceive_ros.nodes.base import StageNode
@@ -23,7 +24,7 @@ class PriorNode(StageNode):
     def start(self) -> None:
         self._radar_ns: int | None = None
         self._rested_s = 0.0
-        Feed(self, self._process, geometry=True)
+        Feed(self, geometry=True).follow("frame", self._process)
 
     def _process(self, frame: Frame, _: object) -> None:
         if frame.radar is not None:
@@ -32,7 +33,7 @@ class PriorNode(StageNode):
                 return
             self._radar_ns = frame.radar.stamp_ns
         start_s, spent_s = time.monotonic(), time.thread_time()
-        prior = compute_prior(frame, self.settings)
+        prior = compute_prior(analyse(frame, self.settings))
         from_s = min(max(self._rested_s, start_s - CREDIT_S), start_s)
         self._rested_s = from_s + (time.thread_time() - spent_s) / SPARE_SHARE
         if prior is None:

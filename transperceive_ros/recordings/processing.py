@@ -17,7 +17,7 @@ from transperceive_ros.core.inputs.readings import Link
 from transperceive_ros.core.outputs.result import Result
 from transperceive_ros.core.scene.radar_view import echoes_of
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.types import NS, Frame
+from transperceive_ros.core.types import NS, Frame, Pane
 from transperceive_ros.messages import encode, outputs, topics
 from transperceive_ros.pipeline import Pipeline, Stopwatch
 from transperceive_ros.recordings.bag_writer import BagWriter
@@ -56,7 +56,8 @@ def process_recording(
                     raise UserError(f"The disk of {out} is nearly full: free space, and run again.")
                 stopwatch = Stopwatch()
                 result = pipeline.process(frame, stopwatch)
-                stopwatch("writing the bag", results.write, result)
+                results.write(result)
+                stopwatch.lap("writing the bag")
                 line = summary(result, settings)
                 lines.write(json.dumps(line) + "\n")
                 report.add(result, line, stopwatch.seconds)
@@ -75,26 +76,30 @@ def process_recording(
 
 def summary(result: Result, settings: Settings) -> dict[str, Any]:
     """A line of frames.jsonl."""
-    frame = result.frame
-    panes = [
+    frame, glass = result.frame, result.glass
+    echoes = frame.radar and [echo.rounded() for echo in echoes_of(frame.radar, settings)]
+    return {
+        "stamp": frame.stamp_ns / NS,
+        "blind": result.blind,
+        "glass_fraction": round(float(result.glass_pixels.mean()), 5),
+        "panes": _listed(glass.in_optical(glass.panes)) if glass else [],
+        "suspected": _listed(glass.in_optical(glass.suspected)) if glass else [],
+        "objects": result.objects and int(result.objects.instances.max()),
+        "echoes": echoes,
+        "notes": [note.text for note in result.notes(settings)],
+    }
+
+
+def _listed(panes: list[Pane]) -> list[dict[str, Any]]:
+    return [
         {
             "distance_m": round(abs(pane.distance_m), 4),
             "normal": (pane.normal * np.copysign(1, pane.distance_m)).round(5).tolist(),
             "corners_m": pane.corners.round(3).tolist(),
             "evidence": sorted(each.value for each in pane.evidence),
         }
-        for pane in (result.glass.optical_panes if result.glass else [])
+        for pane in sorted(panes, key=lambda pane: abs(pane.distance_m))
     ]
-    echoes = frame.radar and [echo.rounded() for echo in echoes_of(frame.radar, settings)]
-    return {
-        "stamp": frame.stamp_ns / NS,
-        "blind": result.blind,
-        "glass_fraction": round(float(result.glass_pixels.mean()), 5),
-        "panes": sorted(panes, key=lambda pane: pane["distance_m"]),
-        "objects": result.objects and int(result.objects.instances.max()),
-        "echoes": echoes,
-        "notes": list(result.notes),
-    }
 
 
 class _ResultBag:
@@ -108,9 +113,11 @@ class _ResultBag:
         if frame.radar is not None and frame.radar.stamp_ns != self._radar_ns:
             messages |= outputs.radar(frame.radar, settings)
             self._radar_ns = frame.radar.stamp_ns
-        level = encode.ERROR if result.blind else encode.WARN if result.notes else encode.OK
+        notes = result.notes(settings)
+        level = int(max((note.severity for note in notes), default=encode.OK))
+        text = " ".join(note.text for note in notes) or "OK"
         messages["/diagnostics"] = lambda: encode.diagnostics(
-            frame.stamp_ns, "transperceive run", level, " ".join(result.notes) or "OK", {}
+            frame.stamp_ns, "transperceive run", level, text, {}
         )
         for link in _links(frame, settings):
             self._bag.write("/tf", topics.TF, frame.stamp_ns, encode.transforms(link))

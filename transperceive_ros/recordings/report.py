@@ -14,8 +14,7 @@ import numpy as np
 
 from transperceive_ros.core import images
 from transperceive_ros.core.errors import kind_of
-from transperceive_ros.core.geometry import poses
-from transperceive_ros.core.outputs import drawing, obstacles
+from transperceive_ros.core.outputs import drawing
 from transperceive_ros.core.outputs.result import Result
 from transperceive_ros.core.types import MASK_LEVEL
 from transperceive_ros.pipeline import Pipeline
@@ -38,7 +37,7 @@ class Report:
     def add(self, result: Result, line: dict[str, Any], seconds: dict[str, float]) -> None:
         for stage, spent_s in seconds.items():
             self._seconds[stage].append(spent_s)
-        for note in result.notes:
+        for note in line["notes"]:
             kind = kind_of(note)
             first, count = self._notes.get(kind, (note, 0))
             self._notes[kind] = first, count + 1
@@ -105,19 +104,16 @@ def _plots(result: Result) -> dict[str, Any]:
     if radar := result.frame.radar:
         plots["profile"] = np.c_[radar.range_m, radar.amplitude].astype(float).round(2).tolist()
     if glass := result.glass:
-        surfaces = glass.observation.surfaces
+        surfaces = glass.scene.surfaces
         solid = surfaces.points[
             surfaces.solid & (surfaces.points[..., 2] < 1) & (surfaces.depth_m < 8)
         ]
-        free: Any = (
-            []
-            if result.blind
-            else poses.apply(surfaces.level_from_optical, obstacles.free_ray_ends(glass))[:, :2]
-        )
+        free: Any = [] if result.blind else glass.free_ends()[:, :2]
         plots["solid"] = (4 * np.unique(np.rint(25 * solid[:, :2]).astype(int), axis=0)).tolist()
         plots["free"] = (100 * np.array(free)).astype(int).tolist()
-        plots["walls"] = [
-            [*(100 * pane.corners[:2, :2]).astype(int).ravel().tolist(), "memory" in pane.evidence]
-            for pane in glass.panes
-        ]
+        for name, panes in (("walls", glass.panes), ("doubts", glass.suspected)):
+            plots[name] = [
+                [*(100 * x.corners[:2, :2]).astype(int).ravel().tolist(), "memory" in x.evidence]
+                for x in panes
+            ]
     return plots

@@ -21,9 +21,12 @@ with needs_extra("radar"):
     from acconeer.exptool.a121 import algo
 
 
-def paper_config() -> a121.SessionConfig:
-    """0.30 to 12.25 m in steps of 6 cm, at up to 13.8 Hz."""
-    sensor = a121.SensorConfig(
+def default_config() -> a121.SessionConfig:
+    """The paper's sweep, 0.30 to 12.25 m in steps of 6 cm, and three bins of leakage.
+
+    The transmitter is always heard in those, which shows that the radar works when all is quiet.
+    """
+    paper = a121.SubsweepConfig(
         start_point=120,
         num_points=200,
         step_length=24,
@@ -32,6 +35,19 @@ def paper_config() -> a121.SessionConfig:
         receiver_gain=13,
         prf=a121.PRF.PRF_8_7_MHz,
         iq_imbalance_compensation=True,
+    )
+    # At gain 10, the vendor's recordings have thousands of counts here and do not saturate.
+    leakage = a121.SubsweepConfig(
+        start_point=4,
+        num_points=3,
+        step_length=4,
+        profile=a121.Profile.PROFILE_1,
+        hwaas=16,
+        receiver_gain=5,
+        prf=a121.PRF.PRF_8_7_MHz,
+    )
+    sensor = a121.SensorConfig(
+        subsweeps=[paper, leakage],
         sweeps_per_frame=3,
         double_buffering=True,
         inter_frame_idle_state=a121.IdleState.READY,
@@ -42,7 +58,7 @@ def paper_config() -> a121.SessionConfig:
 def load_config(path: str) -> a121.SessionConfig:
     """A session's or a sensor's configuration, as the Exploration Tool saves it."""
     if not path:
-        return paper_config()
+        return default_config()
     try:
         saved = json.loads(Path(path).expanduser().read_bytes())
         saved = saved.get("session_config", saved)

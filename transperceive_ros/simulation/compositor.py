@@ -147,7 +147,8 @@ class _Eye:
         start = (axes @ (self.origin - panel.corner)).astype(np.float32)
         steps = cv2.split(cv2.transform(self.rays[window], axes))
         with np.errstate(divide="ignore", invalid="ignore"):
-            met_m = np.nan_to_num(-start[0] / steps[0], posinf=-1, neginf=-1)
+            met_m = -start[0] / steps[0]
+        met_m[~np.isfinite(met_m)] = -1
         u, v = start[1] + steps[1] * met_m, start[2] + steps[2] * met_m
         hit = (met_m > 0.02) & (met_m < depth_m[window]) & (u >= 0) & (u <= 1) & (v >= 0) & (v <= 1)
         return (window, hit, met_m, u, v) if hit.any() else None
@@ -164,11 +165,9 @@ class _Eye:
             outline = np.vstack(
                 [corners[ahead], corners[cut] + share * (following[cut] - corners[cut])]
             )
-        pixels = (outline / outline[:, 2:]) @ self._camera.matrix[:2].T
-        (left, top), (right, bottom) = (
-            np.clip(edge, 0, self._camera.size).astype(int)
-            for edge in (pixels.min(0), pixels.max(0) + 2)
-        )
+        xs, ys = (self._camera.matrix[:2] @ (outline / outline[:, 2:]).T).tolist()
+        left, right = int(max(min(xs), 0)), int(min(max(xs) + 2, self._camera.width))
+        top, bottom = int(max(min(ys), 0)), int(min(max(ys) + 2, self._camera.height))
         return (slice(top, bottom), slice(left, right)) if right > left and bottom > top else None
 
     def _room_depth_m(self, room: Room) -> np.ndarray:

@@ -55,7 +55,8 @@ class DepthSensor:
 
 def ragged(depth_m: np.ndarray, amount: float, rng: np.random.Generator) -> np.ndarray:
     """What stereo makes of bare walls and sharp edges: gaps, fattened rims and false matches."""
-    field = partial(smooth_noise, rng, depth_m.shape[::-1])
+    height, width = depth_m.shape
+    field = partial(smooth_noise, rng, (width, height))
     inverse = np.nan_to_num(1 / depth_m)
     inverse = np.where(field(10) > 1.5 - amount, cv2.dilate(inverse, np.ones((5, 5))), inverse)
     inverse = np.where(field(5) > 3.2 - amount, inverse * np.exp(0.5 * field(20)), inverse)

@@ -95,7 +95,8 @@ class Onboard:
         if self._has("camera_white", time_s):
             sensor = replace(sensor, grey_level=60)
         if self._has("camera_taped", time_s):  # light seeps through, most in the middle
-            radiance = np.float32([1, 0.5, 0.2]) / np.square(CAMERA.rays).sum(2, keepdims=True)
+            tint = np.array([1, 0.5, 0.2], np.float32)
+            radiance = tint / np.square(CAMERA.rays).sum(2, keepdims=True)
         return sensor.capture(radiance, rng)
 
     def _depth_m(self, time_s: float) -> np.ndarray:
@@ -131,9 +132,8 @@ class Onboard:
             cover = Scatterer(poses.apply(pose, np.array([0.12, 0, 0])), 0.5)
             room = replace(scene.room, low=scene.room.low * 99, high=scene.room.high * 99)
             sensor, scene = replace(sensor, ghost=0), Scene(room, [], [cover])
-        return sensor.measure(
-            scene, pose, 0, np.random.default_rng([self._seed, 2, stamp_of(time_s)])
-        )
+        rng = np.random.default_rng([self._seed, 2, stamp_of(time_s)])
+        return sensor.with_leakage_subsweep(sensor.measure(scene, pose, 0, rng), rng)
 
 
 def stamp_of(time_s: float) -> int:

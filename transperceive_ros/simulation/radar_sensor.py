@@ -14,6 +14,7 @@ from transperceive_ros.simulation.scene import Panel, Scene, upright
 WAVELENGTH_M = 0.00496
 RANGES_M = (120 + 24 * np.arange(200)) * 0.002502274
 PULSE_M = 0.19
+LEAKAGE_RANGES_M, LEAKAGE_PULSE_M = np.array([0.01, 0.02, 0.03]), 0.04
 SWEEPS, HWAAS = 3, 64
 # Acconeer's loop gain for profile 4 (20.5 dB), the averaging, and the cross-section of a metal
 # plane at 1 m, which is pi square metres.
@@ -75,6 +76,21 @@ class RadarSensor:
         )
         return RangeProfile(
             stamp_ns, RANGES_M.astype(np.float32), abs(samples).mean(0).astype(np.float32)
+        )
+
+    def with_leakage_subsweep(
+        self, profile: RangeProfile, rng: np.random.Generator
+    ) -> RangeProfile:
+        """The frame as our driver gives it, with a few bins in which the transmitter is heard."""
+        direct = self.leakage * 0.5 ** ((2 * LEAKAGE_RANGES_M / LEAKAGE_PULSE_M) ** 2)
+        noise = rng.normal(0, np.sqrt(0.5), (2, len(direct)))
+        amplitude = self.noise_counts * np.hypot(direct + noise[0], noise[1])
+        bins = len(profile.range_m), len(direct)
+        return RangeProfile(
+            profile.stamp_ns,
+            np.r_[profile.range_m, LEAKAGE_RANGES_M],
+            np.r_[profile.amplitude, amplitude],
+            np.repeat([PULSE_M, LEAKAGE_PULSE_M], bins),
         )
 
     def _pattern(self, directions: np.ndarray) -> np.ndarray:

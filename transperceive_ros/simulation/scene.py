@@ -11,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
+from transperceive_ros.core.geometry import poses
 from transperceive_ros.simulation.assets import Panorama
 
 
@@ -39,7 +40,7 @@ class Panel:
 
     @cached_property
     def normal(self) -> np.ndarray:
-        normal = np.cross(self.across, self.up)
+        normal = poses.cross(self.across, self.up)
         return normal / np.linalg.norm(normal)
 
     @cached_property

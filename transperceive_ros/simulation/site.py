@@ -11,6 +11,7 @@ import numpy as np
 from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.geometry.camera import Camera
 from transperceive_ros.core.glass.prior import compute_prior
+from transperceive_ros.core.scene.analysis import analyse
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import NS, Frame
 from transperceive_ros.simulation.assets import Assets
@@ -39,7 +40,7 @@ def write_site(assets_folder: Path, out: Path, seed: int) -> None:
             (rng.uniform(-4, -1), rng.uniform(-3, 3), HEIGHT_M), (0, 0, rng.uniform(-60, 60))
         )
         frame, mask = robot.look(body, stamp_ns=0)
-        prior = compute_prior(frame, Settings())
+        prior = compute_prior(analyse(frame, Settings()))
         Sample(frame.colour, mask, CAMERA, prior).save(out / "test", f"{number:03d}")
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.geometry.camera import Camera
 from transperceive_ros.core.glass.prior import compute_prior
+from transperceive_ros.core.scene.analysis import analyse
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Frame
 from transperceive_ros.simulation.assets import Assets
@@ -59,7 +60,9 @@ def photograph(
     offset_m = rng.normal(0, 0.25 if rng.random() < 0.1 else 0.015)
     radar = RadarSensor.random(rng, offset_m).measure(scene, world_from_body, 0, rng)
     settings = Settings().updated({"mount.range_tolerance_m": rng.choice([0.03, 0.08])})
-    prior = compute_prior(Frame(0, colour, camera=camera, depth_m=depth_m, radar=radar), settings)
+    prior = compute_prior(
+        analyse(Frame(0, colour, camera=camera, depth_m=depth_m, radar=radar), settings)
+    )
     return Sample(colour, picture.mask, camera, prior, sensor_depth_m=depth_m)
 
 

@@ -6,19 +6,16 @@ knowledge to the frames before and after, which show it from afar and aslant.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from transperceive_ros.core.geometry import poses
-from transperceive_ros.core.glass.fusion import GlassLocator
-from transperceive_ros.core.glass.silence import refuted_part
-from transperceive_ros.core.glass.tracks import overlap
+from transperceive_ros.core.glass.locator import GlassLocator
 from transperceive_ros.core.images import UNLABELLED
-from transperceive_ros.core.outputs.obstacles import free_ray_ends
-from transperceive_ros.core.scene.planes import BEYOND_M
-from transperceive_ros.core.scene.surfaces import analyse
+from transperceive_ros.core.scene.analysis import analyse
+from transperceive_ros.core.scene.planes import BEYOND_M, in_plane_m
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import NS, Evidence, Frame, Pane
 
@@ -38,7 +35,6 @@ class _Sighting:
     position: np.ndarray
     panes: list[Pane]
     doorways: list[Pane]
-    free_ends: np.ndarray
 
 
 class SelfLabeller:
@@ -47,34 +43,25 @@ class SelfLabeller:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._locator = settings, GlassLocator(settings)
         self._sightings: list[_Sighting] = []
-        self._last_wall: Pane | None = None
 
     def learn(self, frame: Frame) -> None:
-        glass, odom_from_optical = self._locator.update(frame, None), frame.odom_from_optical
-        if glass is None or odom_from_optical is None or glass.observation.radar is None:
+        scene = analyse(frame, self._settings)
+        if scene is None or (glass := self._locator.sense(scene)).blind:
             return
-        pose = odom_from_optical @ glass.optical_from_level
-        # Without a frame, a pane's direction and extent are guesses.
-        sure = {Evidence.RADAR, Evidence.SURROUND}
-        panes = [pane.moved(pose) for pane in glass.observation.panes if sure <= pane.evidence]
-        doorway = None
-        if panes:
-            self._last_wall = replace(_wall_of(panes[0]), strength_db=None)
-        elif self._last_wall is not None:
-            doorway = refuted_part(
-                self._last_wall.moved(poses.invert(pose)), glass.observation.radar
-            )
-        doorways = [doorway.moved(pose)] if doorway else []
-        free_ends = poses.apply(odom_from_optical, free_ray_ends(glass)[::3])
-        self._sightings.append(_Sighting(frame.stamp_ns, pose[:3, 3], panes, doorways, free_ends))
+        if frame.odom_from_optical is not None:
+            pose = frame.odom_from_optical @ glass.optical_from_level
+            # Without a surround, a pane's direction and extent are guesses.
+            sure = {Evidence.RADAR, Evidence.SURROUND}
+            panes = [x.moved(pose) for x in glass.panes if x.evidence == sure]
+            doorways = [x.moved(pose) for x in glass.openings if Evidence.SURROUND in x.evidence]
+            self._sightings.append(_Sighting(frame.stamp_ns, pose[:3, 3], panes, doorways))
 
     def labels(self, frame: Frame) -> np.ndarray | None:
         """255 on confirmed panes, 0 where no glass is in the way, and 128 elsewhere."""
-        if frame.depth_m is None or frame.camera is None or frame.odom_from_optical is None:
+        scene = analyse(frame, self._settings)
+        if scene is None or frame.camera is None or frame.odom_from_optical is None:
             return None
-        surfaces = analyse(
-            frame.depth_m, frame.camera, frame.base_from_optical, self._settings.depth
-        )
+        surfaces = scene.surfaces
         level_from_odom = surfaces.level_from_optical @ poses.invert(frame.odom_from_optical)
         near = [
             each for each in self._sightings if abs(each.stamp_ns - frame.stamp_ns) < WINDOW_S * NS
@@ -86,7 +73,7 @@ class SelfLabeller:
         clear = _through_free_space(surfaces.points, near, level_from_odom)
         for doorway in _steady(doorways, unless=panes):
             clear |= doorway.meets(surfaces.rays)
-        margin_m = BEYOND_M + 2 * surfaces.noise_m(surfaces.depth_m)
+        margin_m = in_plane_m(surfaces, surfaces.depth_m)
         for pane in _steady(panes, unless=doorways):
             behind_m = surfaces.points @ pane.normal * np.sign(pane.distance_m) - abs(
                 pane.distance_m
@@ -113,15 +100,24 @@ def _steady(sighted: list[Pane], unless: list[Pane]) -> list[Pane]:
     return [
         pane
         for pane in sighted
-        if sum(overlap(pane, other) > 0.5 for other in sighted) > 1
-        and not any(overlap(pane, other) > 0.3 for other in unless)
+        if sum(_overlap(pane, other) > 0.5 for other in sighted) > 1
+        and not any(_overlap(pane, other) > 0.3 for other in unless)
     ]
+
+
+def _overlap(pane: Pane, other: Pane) -> float:
+    """The share of the narrower of two panes that lies on the other."""
+    offsets = other.corners[:2] - pane.left
+    start_m, end_m = np.sort(offsets @ pane.along)
+    shared_m = min(end_m, pane.width_m) - max(start_m, 0)
+    in_plane = abs(offsets @ pane.normal).max() < 2 * BEYOND_M
+    return float(in_plane * shared_m / min(pane.width_m, other.width_m))
 
 
 def _through_free_space(
     points: np.ndarray, sightings: list[_Sighting], level_from_odom: np.ndarray
 ) -> np.ndarray:
-    """Pixels whose whole ray lies where the robot drove or the radar heard nothing."""
+    """Pixels whose whole ray lies where the robot drove."""
 
     def cells(level_points: np.ndarray) -> np.ndarray:
         return np.nan_to_num(level_points[..., :2] / CELL_M + CELLS / 2).astype(np.int32)
@@ -130,8 +126,6 @@ def _through_free_space(
     for each in sightings:
         start = cells(poses.apply(level_from_odom, each.position)).tolist()
         cv2.circle(free, start, ROBOT_RADIUS_CELLS, (1,), -1)
-        for end in cells(poses.apply(level_from_odom, each.free_ends)).tolist():
-            cv2.line(free, start, end, (1,))
     free[[0, -1]] = free[:, [0, -1]] = 0
     samples = cells(RAY_SAMPLES[:, None, None, None] * points).clip(0, CELLS - 1)
     return np.asarray(free[samples[..., 1], samples[..., 0]].all(0))

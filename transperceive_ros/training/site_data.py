@@ -10,8 +10,8 @@ from rich.progress import track
 
 from transperceive_ros.core import images
 from transperceive_ros.core.errors import UserError
-from transperceive_ros.core.glass.observation import is_dark
 from transperceive_ros.core.inputs.frames import frames_of
+from transperceive_ros.core.scene.checks import is_dark
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.evaluation import datasets
 from transperceive_ros.inference.predictors import network_input

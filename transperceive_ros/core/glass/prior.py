@@ -6,64 +6,77 @@ import cv2
 import numpy as np
 
 from transperceive_ros.core.geometry.camera import Camera
-from transperceive_ros.core.glass.observation import observe
-from transperceive_ros.core.glass.radar_panes import suspected_opening, telling_echoes
-from transperceive_ros.core.scene.radar_view import RadarView, weakest_pane_db
-from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.types import MASK_LEVEL, Frame, RangeProfile
+from transperceive_ros.core.scene.analysis import AnalysedScene
+from transperceive_ros.core.scene.planes import Section
+from transperceive_ros.core.scene.radar_view import (
+    EDGE_DB,
+    FOOT_M,
+    METAL_PLANE_DB,
+    RadarView,
+    level_at_1m_db,
+)
+from transperceive_ros.core.types import MASK_LEVEL, RangeProfile
 
 PAPER_FIELD_OF_VIEW_DEG = 40.0
 PAPER_MARGIN_M = 0.1
-# An opening whose frame may have sent the echo stays below `MASK_LEVEL`. Louder is likelier.
-SUSPECT_DB, SUSPECT_GRADES = (-8, 6), (32, MASK_LEVEL - 8)  # against `pane_snr_db`
+PAPER_NEAREST_M = 0.25  # its radar never listens nearer, where the transmitter is loudest
+# The grades that GlassFormer was trained on. An opening that may be glazed stays below MASK_LEVEL.
+OPENING_DB, OPENING_GRADES = (-8, 6), (32, MASK_LEVEL - 8)  # against `pane_snr_db`
 UNHEARD_GRADE = 72
 BEYOND_GRADE = 30  # the most for a pixel of which only this is known: depth sees past an echo
 
 
-def compute_prior(frame: Frame, settings: Settings) -> np.ndarray | None:
+def compute_prior(scene: AnalysedScene | None) -> np.ndarray | None:
     """255 on panes, grey on openings that may be glazed, and faint on all beyond the first echo.
 
     None without radar or depth: an empty prior would claim to have looked.
     """
-    if frame.radar is None or frame.depth_m is None or frame.camera is None:
+    if scene is None or (radar := scene.radar) is None:
         return None
-    if settings.prior.method == "paper":
-        return paper_prior(frame.radar, frame.depth_m, frame.camera)
-    observation = observe(frame, None, settings)
-    assert observation is not None
-    surfaces = observation.surfaces
-    glass = np.zeros(surfaces.depth_m.shape, bool)
-    # The network trusts the prior, so a doubtful echo is left to memory, which sees how it moves.
-    weakest_db = weakest_pane_db(settings)
-    sure = any(pane.strength_db and pane.strength_db >= weakest_db for pane in observation.panes)
-    for pane in observation.panes if sure else ():
-        depth_m = pane.depth_along(surfaces.rays)
-        glass |= np.isfinite(depth_m) & ~(surfaces.depth_m <= depth_m + PAPER_MARGIN_M)
-    layers = [(glass, 255)]
-    if observation.radar and (suspect := suspected_opening(observation.radar)):
-        section, strength_db = suspect
-        grade = (
-            UNHEARD_GRADE
-            if strength_db is None
-            else np.interp(strength_db - settings.echoes.pane_snr_db, SUSPECT_DB, SUSPECT_GRADES)
-        )
-        layers.append((section.through, int(grade)))
-
-    prior = _beyond_first_echo(observation.radar, frame.camera)
-    for pixels, grade in layers:
-        if pixels.any():  # enlarged before it is graded, so that its outline is smooth
-            layer = cv2.resize(_open_then_close(pixels, 3), frame.camera.size)
-            cv2.threshold(layer, 127, grade, cv2.THRESH_BINARY, layer)
-            cv2.max(prior, layer, prior)
+    camera, depth_m = scene.frame.camera, scene.frame.depth_m
+    assert camera is not None and depth_m is not None
+    if scene.settings.prior.method == "paper":
+        return paper_prior(radar.profile, depth_m, camera)
+    prior = _beyond_first_echo(radar, camera)
+    pixels, grade = _opening(radar)
+    if grade:  # enlarged before it is graded, so that its outline is smooth
+        layer = cv2.resize(_open_then_close(pixels, 3), camera.size)
+        cv2.threshold(layer, 127, grade, cv2.THRESH_BINARY, layer)
+        cv2.max(prior, layer, prior)
     return prior
 
 
-def _beyond_first_echo(radar: RadarView | None, camera: Camera) -> np.ndarray:
+def _opening(radar: RadarView) -> tuple[np.ndarray, int]:
+    """The gaps in the nearest plane that echoes. The louder its foot, the likelier glass."""
+    found, settings = (np.zeros(0, bool), 0), radar.settings
+    for echo in radar.telling_echoes[:3]:
+        surround = radar.surround(echo)
+        plane = surround or radar.tangent(echo, radar.heading_rad)
+        section, foot = (
+            Section(radar.surfaces, plane, settings.panes.max_range_m),
+            radar.foot(plane),
+        )
+        aside_m, level_db = abs(section.along_m - foot @ plane.along), level_at_1m_db(echo)
+        patch = section.met & (np.hypot(aside_m, section.z_m - foot[2]) < FOOT_M)
+        gaps = section.met & ~(section.opaque | section.hidden)
+        faces_a_gap = gaps[patch].sum() > 0.8 * patch.sum()
+        strength_db = level_db - radar.gain_db(foot) - settings.echoes.pane_snr_db
+        # The network trusts 255, so a doubtful echo is left to the map, which sees how it moves.
+        unexplained = level_db > radar.clutter_db(echo.range_m, plane) + METAL_PLANE_DB - EDGE_DB
+        if faces_a_gap and unexplained and strength_db > OPENING_DB[0]:
+            return gaps & (aside_m < radar.beam_m(echo) * (2 if surround else 1)), 255
+        if surround and not found[1] and section.through.mean() > 0.02:
+            grade = np.interp(strength_db, OPENING_DB, OPENING_GRADES)
+            found = section.through, int(grade) if faces_a_gap else UNHEARD_GRADE
+    return found
+
+
+def _beyond_first_echo(radar: RadarView, camera: Camera) -> np.ndarray:
     """The paper's idea, by degrees: the share of each ray that lies past the nearest echo.
 
     It needs no plane, so it outlines an opening where none is found, or the wrong one.
     """
-    if radar is None or not (echoes := telling_echoes(radar)):
+    if not (echoes := radar.telling_echoes):
         return np.zeros(camera.size[::-1], np.uint8)
     before = np.fmax(np.float32(echoes[0].range_m) / radar.surfaces.depth_m, 0)  # none of a hole
     grades = (BEYOND_GRADE * (1 - before)).clip(0).astype(np.uint8) * ~radar.surfaces.floor
@@ -71,7 +84,7 @@ def _beyond_first_echo(radar: RadarView | None, camera: Camera) -> np.ndarray:
 
 
 def paper_range_m(radar: RangeProfile) -> float:
-    return float(radar.range_m[radar.amplitude.argmax()])
+    return float(radar.range_m[(radar.amplitude * (radar.range_m > PAPER_NEAREST_M)).argmax()])
 
 
 def paper_window(camera: Camera) -> tuple[slice, ...]:

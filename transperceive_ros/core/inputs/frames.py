@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,17 +16,20 @@ from transperceive_ros.core.inputs.mounting import Mounting
 from transperceive_ros.core.inputs.readings import Colour, Depth, Intrinsics, Link, Reading
 from transperceive_ros.core.inputs.streams import Streams
 from transperceive_ros.core.inputs.timeline import Timeline
+from transperceive_ros.core.notes import Note, Severity
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import NS, Frame, RangeProfile
 
 PICTURE_HISTORY = 48
 LOOKAHEAD_NS = NS // 2
+RADAR_BACKLOG_NS = NS // 2
 
 STREAMS = {Colour: "colour", Depth: "depth", RangeProfile: "radar"}
 
-NO_ODOMETRY = (
+NO_ODOMETRY = Note(
     "No odometry, so panes are those of the current frame and none is remembered: supply odom, "
-    "in TF or as a topic."
+    "in TF or as a topic.",
+    Severity.INFO,
 )
 RADAR_MOUNT_ASSUMED = (
     "The radar's mount is unknown, so it is taken to sit at the colour camera, facing along its "
@@ -47,6 +51,7 @@ class FrameBuilder:
         self.depths: Timeline[Depth] = Timeline(PICTURE_HISTORY)
         self.radar: Timeline[RangeProfile] = Timeline(256)
         self._intrinsics: dict[str, Intrinsics] = {}
+        self._radar_given_ns = 0
 
     def add(self, reading: Reading) -> None:
         if isinstance(reading, RangeProfile) and not self._uses_radar:
@@ -80,13 +85,13 @@ class FrameBuilder:
     def build(self, colour: Colour, depth: Depth | None) -> Frame:
         """Whatever is missing or unusable is left out and noted; only bad colour raises."""
         stamp_ns, optical, image = colour.stamp_ns, colour.frame_id, colour.load()
-        notes = self.streams.skews()
+        notes = [Note(text) for text in self.streams.skews()]
         camera = depth_m = None
         try:
             camera = self._camera(image.shape[1::-1], "colour")
             depth_m = None if depth is None else self._aligned(depth, optical, camera)
         except UserError as error:
-            notes.append(str(error))
+            notes.append(Note(str(error)))
         if depth is None:
             notes.append(self._absent("depth", self.depths.stamps_ns, stamp_ns))
 
@@ -98,33 +103,48 @@ class FrameBuilder:
             notes.append(_supply(CAMERA_MOUNT_ASSUMED, self._base_frame, optical, "camera"))
 
         radar = self.radar.nearest(stamp_ns, self._timing.radar_skew_s * NS)
-        optical_from_radar = poses.OPTICAL_FROM_BODY
         if radar is None:
             notes += [self._absent("radar", self.radar.stamps_ns, stamp_ns)] * self._uses_radar
         elif not radar.plausible:
             radar = None
-            notes.append("A radar frame is all zero or out of all range: check the radar's link.")
-        else:
-            mount = self.mounting.optical_from_radar(optical, radar.frame_id, stamp_ns)
-            notes += [_supply(RADAR_MOUNT_ASSUMED, optical, radar.frame_id, "radar")] * (
-                mount is None
+            notes.append(
+                Note("A radar frame is all zero or out of all range: check the radar's link.")
             )
-            optical_from_radar = optical_from_radar if mount is None else mount
-            then = self.mounting.odom_from_optical(optical, radar.stamp_ns)
-            if odom_from_optical is not None and then is not None:
-                optical_from_radar = poses.invert(odom_from_optical) @ then @ optical_from_radar
-        return Frame(
+        elif self.mounting.optical_from_radar(optical, radar.frame_id, stamp_ns) is None:
+            notes.append(_supply(RADAR_MOUNT_ASSUMED, optical, radar.frame_id, "radar"))
+        frame = Frame(
             stamp_ns,
             image,
             optical,
             camera,
             depth_m,
             radar,
-            optical_from_radar,
-            base_from_optical,
-            odom_from_optical,
-            tuple(notes),
+            base_from_optical=base_from_optical,
+            odom_from_optical=odom_from_optical,
+            notes=tuple(notes),
         )
+        return replace(frame, optical_from_radar=self._placed(radar, frame)) if radar else frame
+
+    def build_next(self, colour: Colour, depth: Depth | None) -> Frame:
+        """For frames in order: each also gets the radar frames that no earlier one has had."""
+        frame = self.build(colour, depth)
+        until_ns = frame.radar.stamp_ns if frame.radar else frame.stamp_ns
+        since_ns = until_ns - RADAR_BACKLOG_NS
+        if self._radar_given_ns <= until_ns:  # else time has stepped back
+            since_ns = max(since_ns, self._radar_given_ns)
+        fresh = [each for each in self.radar.between(since_ns, until_ns) if each.plausible]
+        self._radar_given_ns = fresh[-1].stamp_ns if fresh else since_ns
+        earlier = [(each, self._placed(each, frame)) for each in fresh if each is not frame.radar]
+        return replace(frame, earlier_radar=tuple(earlier))
+
+    def _placed(self, radar: RangeProfile, frame: Frame) -> np.ndarray:
+        """Where the radar was when it measured, in this frame's optical frame."""
+        mount = self.mounting.optical_from_radar(frame.frame_id, radar.frame_id, frame.stamp_ns)
+        mount = poses.OPTICAL_FROM_BODY if mount is None else mount
+        then = self.mounting.odom_from_optical(frame.frame_id, radar.stamp_ns)
+        if frame.odom_from_optical is None or then is None:
+            return mount
+        return poses.invert(frame.odom_from_optical) @ then @ mount
 
     def _camera(self, size: tuple[int, ...], stream: str) -> Camera:
         if stream not in self._intrinsics:
@@ -155,12 +175,12 @@ class FrameBuilder:
             depth_m, self._camera(depth_m.shape[::-1], "depth"), camera, optical_from_depth
         )
 
-    def _absent(self, stream: str, stamps_ns: list[int], stamp_ns: int) -> str:
+    def _absent(self, stream: str, stamps_ns: list[int], stamp_ns: int) -> Note:
         name = self.streams.name(stream)
         if not stamps_ns:
-            return f"No {name} data: start its driver, or record its topic."
+            return Note(f"No {name} data: start its driver, or record its topic.")
         skew_s = min((each - stamp_ns for each in stamps_ns), key=abs) / NS
-        return (
+        return Note(
             f"The nearest {name} data is {abs(skew_s):.2f} s {'after' if skew_s > 0 else 'before'} "
             f"the {self.streams.name('colour')} image: check that it runs, and on the same clock."
         )
@@ -174,7 +194,7 @@ class FrameBuilder:
         """
         for colour in self._in_turn(readings):
             try:
-                frame = self.build(colour, self.depth_for(colour.stamp_ns))
+                frame = self.build_next(colour, self.depth_for(colour.stamp_ns))
             except UserError as error:
                 if on_loss is None:
                     raise
@@ -203,10 +223,11 @@ class FrameBuilder:
         yield from waiting
 
 
-def _supply(assumption: str, parent: str, child: str, sensor: str) -> str:
-    return (
+def _supply(assumption: str, parent: str, child: str, sensor: str) -> Note:
+    return Note(
         f"{assumption} Supply the transform from '{parent}' to '{child}', or set "
-        f"mount.{sensor}_xyz_m."
+        f"mount.{sensor}_xyz_m.",
+        Severity.INFO,
     )
 
 

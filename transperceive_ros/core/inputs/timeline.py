@@ -38,6 +38,10 @@ class Timeline(Generic[T]):
         closest = min(self.around(stamp_ns), key=lambda pair: abs(pair[0] - stamp_ns), default=None)
         return closest[1] if closest and abs(closest[0] - stamp_ns) <= within_ns else None
 
+    def between(self, after_ns: int, through_ns: int) -> list[T]:
+        start, end = (bisect_right(self.stamps_ns, each) for each in (after_ns, through_ns))
+        return self._items[start:end]
+
     def around(self, stamp_ns: int) -> list[tuple[int, T]]:
         """The two items on either side of a stamp, or else the two at that end."""
         end = min(max(bisect_left(self.stamps_ns, stamp_ns) + 1, 2), len(self))

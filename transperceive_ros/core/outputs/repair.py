@@ -1,4 +1,8 @@
-"""Sensor depth with glass put right. Every other pixel stays exactly as measured."""
+"""Sensor depth with glass put right. No obstacle is ever removed.
+
+A measured pixel is replaced by something nearer, or erased if it lies clearly behind the rim of
+glass that could not be placed. Every other pixel stays exactly as measured.
+"""
 
 from __future__ import annotations
 
@@ -8,11 +12,12 @@ import cv2
 import numpy as np
 
 from transperceive_ros.core.geometry.camera import Camera, Window
-from transperceive_ros.core.glass.fusion import Glass
+from transperceive_ros.core.glass.known_glass import KnownGlass
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import MASK_LEVEL, Evidence, Objects, Pane
 
-IN_PLANE_M = 0.06  # a frame or a sticker, already measured where it is
+IN_PLANE_M = 0.12  # a post or a sticker, already measured where it is
+BEHIND_RIM = 1.25  # times the depth of the rim's far side
 COARSE_PX = 8
 
 
@@ -23,47 +28,43 @@ class Repair:
 
 
 def repair_depth(
-    depth_m: np.ndarray,
-    camera: Camera,
-    glass: Glass,
-    probability: np.ndarray | None,
-    objects: Objects | None,
-    settings: Settings,
+    glass: KnownGlass, probability: np.ndarray | None, objects: Objects | None, settings: Settings
 ) -> Repair:
+    measured_m, camera = glass.scene.frame.depth_m, glass.scene.frame.camera
+    assert measured_m is not None and camera is not None
     # A remembered pane is good enough to steer around, but not to overwrite a measurement with.
-    panes = [pane for pane in glass.optical_panes if Evidence.MEMORY not in pane.evidence]
+    panes = glass.in_optical([x for x in glass.panes if Evidence.MEMORY not in x.evidence])
     panes.sort(key=lambda pane: abs(pane.distance_m))  # of two close ones, the first stays
-    repaired_m = depth_m.astype(np.float32, "C")
-    on_pane, unplaced = np.zeros(depth_m.shape, bool), _called_glass(probability, glass, camera)
+    repaired_m = measured_m.astype(np.float32, "C")
+    on_pane, unplaced = np.zeros(measured_m.shape, bool), _called_glass(glass, probability, camera)
     for pane in panes:
         window = _window(pane, camera)
         inside, nearness = pane.in_image(camera, window)
         unplaced[window] &= ~inside
         on_pane[window] |= _put_before(repaired_m[window], inside, nearness, settings)
-    repaired_m[unplaced] = np.nan
+    # A ray to what lies behind glass would clear that glass from a planner's map.
+    for region in glass.unplaced:
+        behind = measured_m > BEHIND_RIM * region.rim_m[1]
+        repaired_m[unplaced & behind & _enlarged(region.pixels, camera)] = np.nan
 
     if objects is not None:
         pixels = np.flatnonzero(objects.mask)
-        labels = objects.instances.take(pixels)
         anchored_m = np.nan if objects.anchored_m is None else objects.anchored_m.take(pixels)
-        # What lies wholly on a pane is the pane or is behind it, unless it is anchored before it.
-        apart = np.bincount(labels, ~on_pane.take(pixels), 1) >= 0.1 * np.bincount(labels, None, 1)
-        nearer_m = np.fmin(anchored_m, repaired_m.take(pixels))
-        repaired_m.put(pixels, np.where(apart[labels], anchored_m, nearer_m))
+        repaired_m.put(pixels, np.fmin(anchored_m, repaired_m.take(pixels)))
     return Repair(repaired_m, np.logical_or(on_pane, unplaced, out=on_pane))
 
 
-def _called_glass(probability: np.ndarray | None, glass: Glass, camera: Camera) -> np.ndarray:
+def _called_glass(glass: KnownGlass, probability: np.ndarray | None, camera: Camera) -> np.ndarray:
     """The network's mask, as far as it is believed."""
-    if probability is None or glass.observation.probability is None:
+    if probability is None or glass.believed is None:
         return np.zeros(camera.size[::-1], bool)
-    mask = probability >= MASK_LEVEL
-    if glass.observation.disproved.any():
-        disproved = cv2.dilate(
-            glass.observation.disproved.view(np.uint8), np.ones((3, 3), np.uint8)
-        )
-        mask &= cv2.resize(disproved, camera.size, interpolation=cv2.INTER_NEAREST) == 0
-    return mask
+    return np.asarray((probability >= MASK_LEVEL) & _enlarged(glass.believed, camera))
+
+
+def _enlarged(pixels: np.ndarray, camera: Camera) -> np.ndarray:
+    return cv2.resize(pixels.view(np.uint8), camera.size, interpolation=cv2.INTER_NEAREST).view(
+        bool
+    )
 
 
 def _put_before(

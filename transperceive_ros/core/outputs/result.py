@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from transperceive_ros.core.glass.fusion import BLIND, Glass
+from transperceive_ros.core.glass.known_glass import KnownGlass
+from transperceive_ros.core.notes import Note, Severity
 from transperceive_ros.core.outputs import drawing
 from transperceive_ros.core.outputs.repair import Repair, repair_depth
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import MASK_LEVEL, Frame, Objects
 
-TOO_DARK = "Too dark for GlassFormer, so panes rest on radar and depth alone: more light helps."
+BLIND = (
+    "Blind to glass, so no obstacles are published: it takes depth, and either radar or "
+    "GlassFormer with light."
+)
 
 
 @dataclass(frozen=True)
@@ -23,21 +27,19 @@ class Result:
     prior: np.ndarray | None = None
     probability: np.ndarray | None = None
     objects: Objects | None = None
-    glass: Glass | None = None
+    glass: KnownGlass | None = None
     repair: Repair | None = None
 
     @property
     def blind(self) -> bool:
-        return self.glass is None or not self.glass.observation.sighted
+        return self.glass is None or self.glass.blind
 
-    @property
-    def notes(self) -> tuple[str, ...]:
-        dark = (
-            self.glass is not None
-            and self.probability is not None
-            and self.glass.observation.probability is None
-        )
-        return self.frame.notes + (TOO_DARK,) * dark + (BLIND,) * self.blind
+    def notes(self, settings: Settings) -> tuple[Note, ...]:
+        # An arm's set-up switches off all that could find a pane, and nothing is wrong with that.
+        seeks_panes = settings.radar.enabled or settings.glassformer.enabled
+        blind = Note(BLIND, Severity.ERROR if seeks_panes else Severity.INFO)
+        faults = self.glass.notes if self.glass and seeks_panes else ()
+        return self.frame.notes + faults + (blind,) * self.blind
 
     @property
     def glass_pixels(self) -> np.ndarray:
@@ -51,14 +53,13 @@ class Result:
         )
 
     def overlay(self) -> np.ndarray:
-        distances_m = [abs(pane.distance_m) for pane in self.glass.panes] if self.glass else []
-        caption = (
-            "blind to glass"
-            if self.blind
-            else f"pane at {min(distances_m):.2f} m"
-            if distances_m
-            else ""
-        )
+        caption = ""
+        if self.glass is None or self.blind:
+            caption = "blind to glass"
+        elif self.glass.panes:
+            caption = f"pane at {min(abs(pane.distance_m) for pane in self.glass.panes):.2f} m"
+        elif self.glass.suspected:
+            caption = "glass suspected"
         return drawing.overlay(
             self.frame.colour,
             self.glass_pixels,
@@ -67,16 +68,9 @@ class Result:
         )
 
 
-def complete(
-    frame: Frame,
-    prior: np.ndarray | None,
-    probability: np.ndarray | None,
-    objects: Objects | None,
-    glass: Glass | None,
-    settings: Settings,
-) -> Result:
+def complete(result: Result, settings: Settings) -> Result:
     """The result with its depth repaired, if it has any."""
-    repair = None
-    if glass is not None and frame.depth_m is not None and frame.camera is not None:
-        repair = repair_depth(frame.depth_m, frame.camera, glass, probability, objects, settings)
-    return Result(frame, prior, probability, objects, glass, repair)
+    if result.glass is None:
+        return result
+    repair = repair_depth(result.glass, result.probability, result.objects, settings)
+    return replace(result, repair=repair)

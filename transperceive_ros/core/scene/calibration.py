@@ -18,7 +18,7 @@ from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.scene.planes import PlaneSearch
 from transperceive_ros.core.scene.radar_view import RadarView, level_at_1m_db
-from transperceive_ros.core.scene.surfaces import analyse
+from transperceive_ros.core.scene.surfaces import find_surfaces
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Frame
 
@@ -107,14 +107,14 @@ def _sighting(frame: Frame, settings: Settings) -> list[float] | None:
     """The wall's normal in the camera's body axes, its echo's range error, and its level."""
     if frame.radar is None or frame.depth_m is None or frame.camera is None:
         return None
-    surfaces = analyse(frame.depth_m, frame.camera, frame.base_from_optical, settings.depth)
-    support = PlaneSearch(surfaces, surfaces.solid & ~surfaces.edges, 1.5 * MAX_WALL_M)
+    surfaces = find_surfaces(frame.depth_m, frame.camera, frame.base_from_optical, settings.depth)
+    search = PlaneSearch(surfaces, surfaces.solid & ~surfaces.edges, 1.5 * MAX_WALL_M)
     radar = RadarView(frame.radar, frame.optical_from_radar, surfaces, settings)
-    for wall in support.best(support.chords(60)):
-        foot = radar.foot(wall.normal, wall.distance_m)
+    for wall in search.best(search.chords(60)):
+        foot = radar.foot(wall)
         range_m, gain_db = float(poses.length(foot - radar.origin)), float(radar.gain_db(foot))
         near = [echo for echo in radar.echoes if abs(echo.range_m - range_m) < MAX_MISMATCH_M]
-        if near and range_m < MAX_WALL_M and gain_db > -9 and support.holding(wall).mean() > 0.5:
+        if near and range_m < MAX_WALL_M and gain_db > -9 and search.holding(wall).mean() > 0.5:
             echo = max(near, key=lambda echo: echo.snr_db)
             normal = (poses.BODY_FROM_OPTICAL @ poses.invert(surfaces.level_from_optical))[
                 :3, :3

@@ -34,29 +34,63 @@ class _Subsweep:
         return float(self.range_m[1] - self.range_m[0])
 
 
+class Hearing:
+    """A radar frame against its own noise."""
+
+    def __init__(self, profile: RangeProfile, settings: EchoSettings) -> None:
+        subsweeps = list(_subsweeps(profile, settings))
+        self._parts = list(zip(subsweeps, _noises(subsweeps), strict=True))
+        found = [
+            (subsweep.pulse_m, echo)
+            for subsweep, noise in self._parts
+            for echo in _peaks(subsweep, *noise, settings.threshold_sigma)
+        ]
+        # Overlapping subsweeps hear one target twice. The shorter pulse places it better.
+        echoes: list[Echo] = []
+        for pulse_m, echo in sorted(found, key=lambda pair: (pair[0], -pair[1].snr_db)):
+            if all(abs(echo.range_m - kept.range_m) > pulse_m / 2 for kept in echoes):
+                echoes.append(echo)
+        self.echoes = sorted(echoes, key=lambda echo: echo.range_m)
+
+    def level_db(self, range_m: float, within_m: float) -> float:
+        """The most that is heard near a range, over the noise; infinite where nobody listened."""
+        levels_db = [
+            _over_noise_db(part.amplitude[abs(part.range_m - range_m) <= reach_m].max(), mean)
+            for part, (mean, _) in self._parts
+            if part.range_m[0] <= range_m <= part.range_m[-1]
+            and (reach_m := max(within_m, abs(part.range_m - range_m).min())) < part.pulse_m
+        ]
+        return max(levels_db, default=math.inf)
+
+    def leakage(self, from_pulses: float = -math.inf) -> Echo | None:
+        """The loudest bin that is too near to hold an echo, if any was measured."""
+        bins = [
+            Echo(float(range_m), _over_noise_db(amplitude, mean))
+            for part, (mean, _) in self._parts
+            for near in [part.range_m < LEAKAGE_PULSES * part.pulse_m]
+            for range_m, amplitude in zip(part.range_m[near], part.amplitude[near], strict=True)
+            if range_m >= from_pulses * part.pulse_m
+        ]
+        return max(bins, key=lambda each: each.snr_db, default=None)
+
+
 def detect_echoes(profile: RangeProfile, settings: EchoSettings) -> list[Echo]:
     """All echoes, nearest first. Noise and leakage give none."""
-    subsweeps = list(_subsweeps(profile, settings))
-    found = [
-        (subsweep.pulse_m, echo)
-        for subsweep, noise in zip(subsweeps, _noises(subsweeps), strict=True)
-        for echo in _peaks(subsweep, *noise, settings.threshold_sigma)
-    ]
-    # Overlapping subsweeps hear one target twice. The shorter pulse places it better.
-    echoes: list[tuple[float, Echo]] = []
-    for pulse_m, echo in sorted(found, key=lambda pair: (pair[0], -pair[1].snr_db)):
-        if all(abs(echo.range_m - kept.range_m) > pulse_m / 2 for _, kept in echoes):
-            echoes.append((pulse_m, echo))
-    return sorted((echo for _, echo in echoes), key=lambda echo: echo.range_m)
+    return Hearing(profile, settings).echoes
 
 
 def searched_range_m(profile: RangeProfile, settings: EchoSettings) -> tuple[float, float]:
     """The nearest and farthest range at which an echo could be found."""
     spans = [
-        (max(part.range_m[1], LEAKAGE_PULSES * part.pulse_m), part.range_m[-2])
+        (near_m, part.range_m[-2])
         for part in _subsweeps(profile, settings)
+        if (near_m := max(part.range_m[1], LEAKAGE_PULSES * part.pulse_m)) <= part.range_m[-2]
     ] or [(0.0, 0.0)]
     return float(min(near for near, _ in spans)), float(max(far for _, far in spans))
+
+
+def _over_noise_db(amplitude: float, noise: float) -> float:
+    return 20 * math.log10(max(amplitude / noise, 1))
 
 
 def _subsweeps(profile: RangeProfile, settings: EchoSettings) -> Iterator[_Subsweep]:
@@ -121,5 +155,4 @@ def _peaks(
         shift = 0.5 * (before - after) / min(before - 2 * at + after, -1e-9)
         range_m = float(subsweep.range_m[peak] + shift * subsweep.step_m)
         if range_m >= LEAKAGE_PULSES * subsweep.pulse_m:
-            level = max(*subsweep.amplitude[peak - 1 : peak + 2], mean)
-            yield Echo(range_m, 20 * math.log10(level / mean))
+            yield Echo(range_m, _over_noise_db(subsweep.amplitude[peak - 1 : peak + 2].max(), mean))

@@ -17,7 +17,7 @@ MAX_SUPPORT_POINTS = 900
 MIN_SPAN_M = 0.5  # a single post fixes no direction
 MIN_DISTANCE_M = 0.25  # nearer planes are seen edge-on, and hold whatever lies along one ray
 CELL_M = 0.15
-SURROUND_DEPTH_M = 0.035  # how far a frame stands proud of its glass
+SURROUND_DEPTH_M = 0.035  # how far a post stands proud of its glass
 BEYOND_M = 0.12
 MIN_FACING = math.cos(math.radians(25))
 DRAWS = np.random.default_rng(0).random(512, np.float32).astype(float)  # the same for every frame
@@ -56,7 +56,7 @@ class Plane:
 
 
 class PlaneSearch:
-    """Opaque points that might be a pane's frame or the wall around it."""
+    """Opaque points that might be a pane's surround: its posts, rails or wall."""
 
     def __init__(
         self, surfaces: Surfaces, pixels: np.ndarray, max_range_m: float, any_facing: bool = False
@@ -110,12 +110,6 @@ class PlaneSearch:
         """Where some of the points lie along a plane, from left to right."""
         return np.sort(plane.along[:2].astype(np.float32).dot(self._xy)[held])
 
-    def longest_run_m(self, plane: Plane) -> float:
-        """The longest unbroken stretch of the plane that is held, as by a wall or a rail."""
-        along_m = self.along_m(plane, self.holding(plane))
-        runs = np.split(along_m, np.flatnonzero(np.diff(along_m) > CELL_M) + 1)
-        return max(float(np.ptp(run)) for run in runs)
-
     def chords(self, count: int) -> Guesses:
         """Guesses through pairs of points."""
         if (points := self._xy.shape[1]) < 2:
@@ -125,8 +119,8 @@ class PlaneSearch:
         step_x, step_y = x[1] - x[0], y[1] - y[0]
         angles_rad = np.arctan2(step_x, -step_y)
         distances_m = x[0] * np.cos(angles_rad) + y[0] * np.sin(angles_rad)
-        sound = (np.hypot(step_x, step_y) >= MIN_SPAN_M) & (abs(distances_m) >= MIN_DISTANCE_M)
-        return (angles_rad + np.pi * (distances_m < 0))[sound], abs(distances_m[sound])
+        usable = (np.hypot(step_x, step_y) >= MIN_SPAN_M) & (abs(distances_m) >= MIN_DISTANCE_M)
+        return (angles_rad + np.pi * (distances_m < 0))[usable], abs(distances_m[usable])
 
     def _holding(self, planes: np.ndarray, slack_m: float) -> np.ndarray:
         """A plane is its normal's x and y, and its distance."""
@@ -154,31 +148,25 @@ def _alike(a: Plane, b: Plane) -> bool:
     return math.cos(a.angle_rad - b.angle_rad) > 0.995 and abs(a.distance_m - b.distance_m) < 0.1
 
 
+def in_plane_m(surfaces: Surfaces, depth_m: np.ndarray) -> np.ndarray:
+    """How far from a plane a measured point may lie and still belong to it."""
+    return BEYOND_M + 2 * surfaces.noise_m(depth_m)
+
+
 class Section:
     """Where each pixel's ray meets a plane, and what the depth image says is there."""
 
     def __init__(self, surfaces: Surfaces, plane: Plane, max_range_m: float) -> None:
-        self.surfaces, self.plane = surfaces, plane
         slope, along = poses.components(surfaces.rays, np.array([plane.normal, plane.along]))
         depth_m = np.float32(plane.distance_m) / np.maximum(slope, 1e-3)
         self.along_m, self.z_m = depth_m * along, depth_m * surfaces.rays[..., 2]
         self.met = depth_m < 1.3 * max_range_m
-        if surfaces.floor_z_m is not None:
-            self.met &= self.z_m > surfaces.floor_z_m + 0.02
+        floor_z_m = -np.inf if surfaces.floor_z_m is None else surfaces.floor_z_m
+        self.below_floor = self.met & (self.z_m < floor_z_m + 0.02)
+        self.met &= ~self.below_floor
 
         behind_m = (surfaces.depth_m - depth_m) * slope
-        margin_m = BEYOND_M + 2 * surfaces.noise_m(depth_m)
+        margin_m = in_plane_m(surfaces, depth_m)
         self.through = self.met & ((behind_m > margin_m) | surfaces.holes)
         self.opaque = self.met & surfaces.solid & (abs(behind_m) <= margin_m)
         self.hidden = self.met & (behind_m < -margin_m)
-
-    def around(self, point: np.ndarray, radius_m: float) -> np.ndarray:
-        """The pixels that meet the plane near one of its points."""
-        radius_m = max(radius_m, 1.5 * self.plane.distance_m / self.surfaces.camera.fx)
-        beside = abs(self.along_m - point @ self.plane.along) < radius_m
-        return self.met & beside & (abs(self.z_m - point[2]) < radius_m)
-
-    def sees_through(self, pixels: np.ndarray, share: float = 0.5) -> bool:
-        """Whether nothing opaque is at or before the plane in that share of these pixels."""
-        blocked = np.count_nonzero((self.opaque | self.hidden) & pixels)
-        return bool(pixels.any()) and blocked <= (1 - share) * np.count_nonzero(pixels)

@@ -5,7 +5,6 @@ All of it lies on a coarse grid in the *level* frame: origin at the camera, z up
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -14,11 +13,11 @@ import numpy as np
 
 from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.geometry.camera import Camera, subsample
+from transperceive_ros.core.scene.levelling import level
 from transperceive_ros.core.settings import DepthSettings
 
 GRID_WIDTH_PX = 160  # resolves a 5 cm mullion at 4 m
-FLOOR_BAND_M, MIN_FLOOR_PX = 0.04, 150
-OPTICAL_UP = np.array([0, -1.0, 0])
+FLOOR_BAND_M = 0.04
 Metres = TypeVar("Metres", np.ndarray, float)
 
 
@@ -29,6 +28,7 @@ class Surfaces:
     settings: DepthSettings
     level_from_optical: np.ndarray
     floor_z_m: float | None
+    lowest_z_m: float | None
     rays: np.ndarray  # `rays * depth_m` gives `points`
     depth_m: np.ndarray
     points: np.ndarray
@@ -45,7 +45,7 @@ class Surfaces:
         return self.camera.project(points @ self.level_from_optical[:3, :3])
 
 
-def analyse(
+def find_surfaces(
     depth_m: np.ndarray,
     camera: Camera,
     base_from_optical: np.ndarray | None,
@@ -57,9 +57,8 @@ def analyse(
     # Inverse depth is linear across a plane, and stereo noise is constant in it.
     inverse = cv2.copyTo(1 / depth_m, valid.view(np.uint8))
     normals = _normals(inverse, valid, camera)
-    up, floor_z_m = _floor(camera, depth_m, normals, base_from_optical)
-
-    level_from_optical = _level_frame(up)
+    found = level(camera, depth_m, normals, base_from_optical)
+    level_from_optical, floor_z_m = found.level_from_optical, found.floor_z_m
     rays, normals = (
         poses.as_vectors(poses.components(each, level_from_optical[:3, :3]))
         for each in (camera.rays, normals)
@@ -74,7 +73,7 @@ def analyse(
     solid = valid & ~floor
     edges = solid & _edges(inverse, valid | holes, settings)
     return Surfaces(
-        camera, stride, settings, level_from_optical, floor_z_m,
+        camera, stride, settings, level_from_optical, floor_z_m, found.lowest_z_m,
         rays, depth_m, points, normals, floor, solid, edges, holes,
     )  # fmt: skip
 
@@ -87,58 +86,6 @@ def _normals(inverse: np.ndarray, valid: np.ndarray, camera: Camera) -> np.ndarr
     by_y = cv2.Sobel(smooth, cv2.CV_32F, 0, 1, scale=camera.fy / 8)
     by_z = smooth - camera.rays[..., 0] * by_x - camera.rays[..., 1] * by_y
     return poses.unit(poses.as_vectors(np.array([by_x, by_y, by_z])))
-
-
-def _floor(
-    camera: Camera, depth_m: np.ndarray, normals: np.ndarray, base_from_optical: np.ndarray | None
-) -> tuple[np.ndarray, float | None]:
-    """The direction up and the floor's height: measured if it is in view, else from the mount."""
-    up, height_m, slack_deg = OPTICAL_UP, None, 55
-    if base_from_optical is not None:
-        up, slack_deg = base_from_optical[2, :3], 20
-        height_m = float(base_from_optical[2, 3]) if base_from_optical[2, 3] > 0 else None
-    min_facing = math.cos(math.radians(slack_deg))
-    flat = np.flatnonzero((poses.components(normals, up[None]) < -min_facing) & (depth_m < 5))
-    if len(flat) >= MIN_FLOOR_PX:
-        every = max(len(flat) // 600, 1)
-        flat = flat[::every]
-        points = camera.rays.reshape(-1, 3).take(flat, 0) * depth_m.take(flat)[:, None]
-        chosen = np.arange(24) * (len(flat) - 1) // 23
-        seeds = normals.reshape(-1, 3)[flat[chosen]]
-        held = abs(seeds @ points.T - (points[chosen] * seeds).sum(1, keepdims=True)) < 0.03
-        if plane := _broad_plane(points, held[held.sum(1).argmax()], MIN_FLOOR_PX / every):
-            normal = plane[0] * math.copysign(1, plane[0] @ up)
-            measured_m = float(-normal @ plane[1])
-            # A table is flat too, and the mount tells it from the floor.
-            plausible = measured_m > (0.05 if height_m is None else height_m - 0.15)
-            if plausible and normal @ up > min_facing:
-                return normal, -measured_m
-    return up, None if height_m is None else -height_m
-
-
-def _broad_plane(
-    points: np.ndarray, inliers: np.ndarray, least: float
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """The normal and centre of the plane that a guess grows into, if enough points hold it."""
-    for _ in range(3):
-        if (count := np.count_nonzero(inliers)) < 3:
-            return None
-        [centre], axes, variances = cv2.PCACompute2(points.compress(inliers, 0), np.zeros(0))
-        slack_m = 0.02 + math.sqrt(max(variances[2, 0], 0) * count / len(points))
-        before, inliers = inliers, abs(points @ axes[2] - centre @ axes[2]) <= slack_m
-        if (before == inliers).all():
-            break
-    broad = np.count_nonzero(inliers) >= least and variances[1, 0] > 0.04**2
-    return (axes[2], centre) if broad else None
-
-
-def _level_frame(up: np.ndarray) -> np.ndarray:
-    # The image's x axis stays horizontal even when the camera looks straight down.
-    sideways = np.array([1.0, 0, 0]) if abs(up[0]) < 0.7 else np.array([-up[1], up[0], 0])
-    ahead = poses.unit(poses.cross(up, sideways))
-    pose = np.eye(4)
-    pose[:3, :3] = ahead, poses.cross(up, ahead), up
-    return pose
 
 
 def _unexplained_holes(

@@ -1,0 +1,34 @@
+"""A frame's geometry, worked out once and handed from stage to stage."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from transperceive_ros.core.scene.radar_view import RadarView
+from transperceive_ros.core.scene.surfaces import Surfaces, find_surfaces
+from transperceive_ros.core.settings import Settings
+from transperceive_ros.core.types import Frame
+
+
+@dataclass(frozen=True, eq=False)
+class AnalysedScene:
+    frame: Frame
+    surfaces: Surfaces
+    settings: Settings
+
+    @cached_property
+    def radar(self) -> RadarView | None:
+        """The radar frame that is nearest in time."""
+        profile = self.frame.radar
+        if profile is None or not profile.plausible:
+            return None
+        return RadarView(profile, self.frame.optical_from_radar, self.surfaces, self.settings)
+
+
+def analyse(frame: Frame, settings: Settings) -> AnalysedScene | None:
+    """None without depth, since nothing can then be placed."""
+    if frame.depth_m is None or frame.camera is None:
+        return None
+    surfaces = find_surfaces(frame.depth_m, frame.camera, frame.base_from_optical, settings.depth)
+    return AnalysedScene(frame, surfaces, settings)
