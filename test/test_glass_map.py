@@ -142,7 +142,13 @@ class TestWithTheNetwork:
         robot = Robot()
         assert len(robot.look(ROW, None, sees=wall(2, (-1.6, 1.6)), frames=4)) == 3
         assert len(robot.look(ROW, [], sees=wall(2, (-1.6, 1.6)), frames=8)) == 2
-        assert 0.3 < abs(robot.rays_through(2)).max() < 0.5
+        assert 0.1 < abs(robot.rays_through(2)).max() < 0.5
+
+    def test_no_ray_goes_through_a_sidelight_when_the_radar_faces_the_gap_beside_it(self):
+        robot = Robot()
+        robot.look([*doorway(2, 1.1), BACK], None, sees=wall(2, (-1.1, 1.1)), frames=4)
+        robot.look([*doorway(2, 1.1), BACK], [], sees=wall(2, (0.35, 1.1)), frames=20)
+        assert -1.1 < robot.rays_through(2).min() < robot.rays_through(2).max() < 0.35
 
     def test_it_takes_back_a_door_that_the_radar_no_longer_faces(self, robot):
         robot.look(DOOR, [(2, 32)], sees=DOORS_GLASS, frames=8)

@@ -20,8 +20,8 @@ from scenes import (
 )
 
 from transperceive_ros.core.geometry import poses
-from transperceive_ros.core.glass.locator import ODOMETRY_LOST
 from transperceive_ros.core.scene import checks
+from transperceive_ros.core.scene.watch import ODOMETRY_LOST
 from transperceive_ros.core.types import NS
 
 DOOR, GLASS = [*doorway(2, 0.7), wall(5)], wall(2, (-0.7, 0.7))

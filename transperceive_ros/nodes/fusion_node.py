@@ -76,7 +76,7 @@ class FusionNode(StageNode):
         self._depth.add(frame.stamp_ns, result)
 
     def _remembers(self, frame: Frame) -> bool:
-        return frame.odom_from_optical is not None or self._locator.has_odometry
+        return frame.odom_from_optical is not None or self._locator.sensors.has_odometry
 
     def _sense(self, frame: Frame) -> Result:
         scene = analyse(frame, self.settings)

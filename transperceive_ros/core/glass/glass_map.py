@@ -17,11 +17,11 @@ from transperceive_ros.core.glass.sightings import Sighting, join
 from transperceive_ros.core.glass.walls import CELL_M, FREE, GLASS, HEIGHTS_M, Wall
 from transperceive_ros.core.scene.radar_view import RadarView
 from transperceive_ros.core.scene.surfaces import Surfaces
+from transperceive_ros.core.scene.watch import RECENT_NS
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import NS, Evidence, Pane
 
 RADAR_S, MASK_S = 0.15, 0.6  # a sensor's frames that are closer in time tell little that is new
-RECENT_NS = 0.6 * NS  # a few radar frames may be lost
 SLIDING_NS = NS  # a door falls silent before it is out of the way
 MAX_SIGHTINGS = 2  # of a radar frame
 MAX_WALLS = 200
@@ -46,9 +46,8 @@ class GlassMap:
 
     def hear(self, radar: RadarView, map_from_level: np.ndarray, stamp_ns: int) -> None:
         def look_at(wall: Wall) -> RadarLook:
-            return RadarLook(
-                radar, self._view(wall, radar.surfaces, map_from_level), map_from_level
-            )
+            view = self._view(wall, radar.surfaces, map_from_level)
+            return RadarLook(radar, view, map_from_level)
 
         looks = {wall: look_at(wall) for wall in self._in_range(map_from_level)}
         sources = []

@@ -113,8 +113,8 @@ class Wall:
             glass, seen, spread = (each[self.span] for each in (self.glass, self.seen, self.spread))
             glazed, was_glass = _filled(glass), self.was_glass[self.span]
             free = ~glazed & ~_filled(seen + spread[:, None] >= FREE)
-            opened = was_glass & ~glazed & (spread < 2 * FREE) & self.doors[self.span]
-            barred = ~(free | opened) & (was_glass | (spread > 0) | _filled(seen > 0))
+            opened = was_glass & free & (spread < 2 * FREE) & self.doors[self.span]
+            barred = ~free & (was_glass | (spread > 0) | _filled(seen > 0))
             self._sheets = [
                 list(self._rectangles(glass, min_width_m)),
                 list(self._rectangles(self.suspected[self.span] & ~glazed[:, None], min_width_m)),
