@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scenes import NOTHING, Robot, doorway, frame, frame_posts, network_sees, pose, wall
+from scenes import NOTHING, Robot, doorway, frame, frame_posts, known, network_sees, pose, wall
 
 from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.glass import glass_map
@@ -128,6 +128,13 @@ def test_a_faint_echo_is_a_pane_only_if_it_closes_as_a_plane_would():
     assert not alongside.glass.panes
 
 
+def test_a_pane_whose_echo_is_faint_is_not_freed_by_it():
+    robot = Robot()
+    for x in np.arange(0, 1, 0.05):
+        robot.look(DOOR, [(2 - x, 19 - 20 * np.log10(2 - x))], pose(x), sees=DOORS_GLASS)
+    assert in_lane(robot)
+
+
 def test_what_the_robot_has_driven_through_is_no_glass():
     robot = Robot()
     robot.look(ROW, None, sees=wall(2, (-1.6, 1.6)), frames=4)
@@ -144,10 +151,12 @@ class TestWithTheNetwork:
         assert len(robot.look(ROW, [], sees=wall(2, (-1.6, 1.6)), frames=8)) == 2
         assert 0.1 < abs(robot.rays_through(2)).max() < 0.5
 
-    def test_no_ray_goes_through_a_sidelight_when_the_radar_faces_the_gap_beside_it(self):
-        robot = Robot()
-        robot.look([*doorway(2, 1.1), BACK], None, sees=wall(2, (-1.1, 1.1)), frames=4)
-        robot.look([*doorway(2, 1.1), BACK], [], sees=wall(2, (0.35, 1.1)), frames=20)
+    @pytest.mark.parametrize("echoes", [None, [(2, 32)]])
+    def test_a_sidelight_stays_when_the_radar_faces_the_gap_beside_it(self, echoes):
+        robot, walls = Robot(), [*doorway(2, 1.1), BACK]
+        robot.look(walls, echoes, sees=wall(2, (-1.1, 1.1)), frames=4)
+        robot.look(walls, [], sees=wall(2, (0.35, 1.1)), frames=25)
+        assert np.sort(robot.obstacles[:, 1])[[0, -1]] == pytest.approx([0.35, 1.1], abs=0.1)
         assert -1.1 < robot.rays_through(2).min() < robot.rays_through(2).max() < 0.35
 
     def test_it_takes_back_a_door_that_the_radar_no_longer_faces(self, robot):
@@ -202,6 +211,12 @@ class TestWithTheNetwork:
             robot.look(walls, [(4.5, 20)], sees=sees)
             suspected.append(bool(robot.glass.suspected))
         assert suspected == [False, False, True]
+
+    def test_beside_a_radar_it_must_be_surer_of_glass_with_no_plane(self):
+        walls = [*frame_posts(1.5, 0.5), wall(4.5)]
+        unsure = network_sees(wall(1.5, (-0.6, 0.46), (0.6, 2)), walls).clip(max=160)
+        assert known(frame(walls, None), unsure).suspected
+        assert not known(frame(walls, [(4.5, 20)]), unsure).suspected
 
     def test_a_late_mask_lands_where_its_image_was_taken(self):
         robot = Robot()

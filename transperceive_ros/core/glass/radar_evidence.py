@@ -120,7 +120,7 @@ class RadarLook:
             change = max(change, (odds - belief) * rate, key=abs)
         if -DECISIVE < odds < 0:  # a faint pane is faint from every side, so this frees nothing
             change = max(change, -max(belief, 0))
-        elif odds < 0 and echoed:  # a door has moved, which voids what was known of all of it
+        elif odds < 0 and echoed and belief > -DECISIVE:  # a door has moved, and all of it
             for evidence in (wall.heard, wall.seen):
                 evidence[bay] -= rate * evidence[bay].clip(0)
         wall.heard[self.column] = np.clip(wall.heard[self.column] + change, -MAX_ODDS, MAX_ODDS)

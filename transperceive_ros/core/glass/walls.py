@@ -101,6 +101,9 @@ class Wall:
         span, self._sheets = self.span, None
         self.doors[span] = _doors(self.posts[span])
         self.spread[span] = _spread(self.heard[span], self.posts[span], self.doors[span])
+        # If the camera too sees a gap where it is silent, it is not wrong about the glass beside.
+        if self.seen[self.heard < FREE].sum() < 0:
+            self.spread[(self.spread < 0) & _filled(self.seen > GLASS)] = 0
         odds = self.seen[span] + (self.spread[span] * self.open[span])[:, None]
         clear = self.solid[span] <= 0
         self.glass[span] = clear & (odds > np.where(self.glass[span], STILL_GLASS, GLASS))
