@@ -33,12 +33,14 @@ def main(minutes: float = 10, one_process: bool = True, modest: bool = False) ->
     nodes = ["fusion_node", "prior_node", "glassformer_node", *["modest_node"] * modest]
     frames = drive()
     frames += frames[::-1]  # there and back, so that odometry never jumps
-    arrivals: list[tuple[float, float]] = []
+    rng = np.random.default_rng(0)
+    arrivals: dict[int, tuple[float, float]] = {}  # of the first cloud with each stamp
     stage_ms: dict[str, list[int]] = {name: [] for name in nodes[:3]}
     memory_mb, baselines_ms = [], [baseline_ms()]
 
     def on_obstacles(cloud: Any) -> None:
-        arrivals.append((time.monotonic(), (time.time_ns() - decode.stamp_ns(cloud)) / 1e6))
+        stamp_ns = decode.stamp_ns(cloud)
+        arrivals.setdefault(stamp_ns, (time.monotonic(), (time.time_ns() - stamp_ns) / 1e6))
 
     def on_diagnostics(array: Any) -> None:
         for status in array.status:
@@ -52,6 +54,9 @@ def main(minutes: float = 10, one_process: bool = True, modest: bool = False) ->
         for number, time_s in ticks(RATE_HZ, WARM_UP_S + 60 * minutes):
             stamp_ns = time.time_ns()
             for topic, message in frames[int(time_s * DEMO_RATE_HZ) % len(frames)].items():
+                if topic == RADAR:  # a frame that repeats exactly would count as a stuck radar
+                    bins = np.frombuffer(message.data, np.float32).reshape(message.width, -1)
+                    bins[:, 3] *= rng.normal(1, 1e-5, len(bins))
                 if topic != RADAR or number % 2:
                     rig.send(topic, message, stamp_ns)
             sent += time_s > WARM_UP_S
@@ -59,7 +64,7 @@ def main(minutes: float = 10, one_process: bool = True, modest: bool = False) ->
                 memory_mb.append(rig.memory_mb())
         cores = rig.cpu_s() / (WARM_UP_S + 60 * minutes)
 
-    delays_ms = [delay_ms for time_s, delay_ms in arrivals if time_s > start_s]
+    delays_ms = [delay_ms for time_s, delay_ms in arrivals.values() if time_s > start_s]
     baselines_ms.append(baseline_ms())
     rate_hz = len(delays_ms) / 60 / minutes
     report: dict[str, Any] = {
