@@ -167,7 +167,7 @@ def test_no_ray_is_called_free_where_the_network_sees_glass_or_no_sensor_looks()
         ),
     )
     crossings_m = 2 * ends[:, 1] / ends[:, 0]
-    assert len(ends) > 40
+    assert len(ends) > 50
     assert not ((crossings_m > 0.3) & (crossings_m < 1.2)).any()
     assert not len(obstacles.free_ray_ends(known(frame([wall(5)], [(5, 20)])))), "radar alone"
 

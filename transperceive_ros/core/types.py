@@ -17,7 +17,6 @@ from transperceive_ros.core.notes import Note
 NS = 1_000_000_000
 MAX_RADAR_RANGE_M = 100.0
 MASK_LEVEL = 128  # of 255: from here up, a probability image or a graded prior says glass
-MASK_PROBABILITY = (MASK_LEVEL - 0.5) / 255
 
 
 @dataclass(frozen=True)

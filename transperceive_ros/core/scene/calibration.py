@@ -16,9 +16,9 @@ from scipy.spatial.transform import Rotation
 
 from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.scene.analysis import analyse
 from transperceive_ros.core.scene.planes import PlaneSearch
-from transperceive_ros.core.scene.radar_view import RadarView, level_at_1m_db
-from transperceive_ros.core.scene.surfaces import find_surfaces
+from transperceive_ros.core.scene.radar_view import level_at_1m_db
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Frame
 
@@ -105,14 +105,12 @@ def calibrate(frames: Iterable[Frame], settings: Settings) -> Calibration:
 
 def _sighting(frame: Frame, settings: Settings) -> list[float] | None:
     """The wall's normal in the camera's body axes, its echo's range error, and its level."""
-    if frame.radar is None or frame.depth_m is None or frame.camera is None:
+    if (scene := analyse(frame, settings)) is None or (radar := scene.radar) is None:
         return None
-    surfaces = find_surfaces(frame.depth_m, frame.camera, frame.base_from_optical, settings.depth)
+    surfaces = scene.surfaces
     search = PlaneSearch(surfaces, surfaces.solid & ~surfaces.edges, 1.5 * MAX_WALL_M)
-    radar = RadarView(frame.radar, frame.optical_from_radar, surfaces, settings)
     for wall in search.best(search.chords(60)):
-        foot = radar.foot(wall)
-        range_m, gain_db = float(poses.length(foot - radar.origin)), float(radar.gain_db(foot))
+        range_m, gain_db = radar.range_to(wall), float(radar.gain_db(radar.foot(wall)))
         near = [echo for echo in radar.echoes if abs(echo.range_m - range_m) < MAX_MISMATCH_M]
         if near and range_m < MAX_WALL_M and gain_db > -9 and search.holding(wall).mean() > 0.5:
             echo = max(near, key=lambda echo: echo.snr_db)
