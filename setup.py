@@ -3,7 +3,7 @@ from glob import glob
 from setuptools import find_packages, setup
 
 PACKAGE = "transperceive_ros"
-NODES = ["radar", "realsense", "prior", "glassformer", "modest", "fusion", "replay"]
+NODES = ["radar", "realsense", "prior", "glassformer", "modest", "fusion", "replay", "simulator"]
 ROS_MESSAGES = ["sensor", "nav", "diagnostic", "visualization"]
 # Later ones need NumPy 2, which pip would find out by downloading each.
 NUMPY_1_RELEASES = ["opencv-python-headless<4.12", "ml_dtypes<0.6", "pandas<3.1"]
@@ -45,6 +45,7 @@ setup(
         "pyyaml>=5.4",
         "rich>=12",
         "rosbags>=0.11",
+        "rosbags-image>=0.10",
         "safetensors>=0.4",
         "scipy>=1.10",
         "typer>=0.19",
@@ -69,7 +70,9 @@ setup(
         "ros": [
             "numpy<2",
             *NUMPY_1_RELEASES,
+            "cv-bridge==1.13.0.post0",
             "ros-rclpy==7.1.6",
+            "ros-std-srvs==5.3.6",
             "ros-rmw-fastrtps-cpp==8.4.3",
             *(f"ros-{name}-msgs==5.3.6" for name in ROS_MESSAGES),
         ],

@@ -3,7 +3,7 @@
 /**:
   ros__parameters:
     radar:
-      # Whether one is expected and used. Under launch, the argument `radar` decides.
+      # Whether one is expected and used. The launch argument `radar` overrides it.
       enabled: true
       # Such as /dev/ttyUSB0. With no source given, local devices are searched.
       serial_port: ''
@@ -23,8 +23,16 @@
       frame_id: radar_link
 
     camera:
-      # Where the camera's topics are. In `run`, picks one of several cameras.
+      # Where our driver publishes, and which of several cameras is used.
       namespace: camera/camera
+      # The colour image. Empty: found by its name.
+      colour_topic: ''
+      # The depth image. Empty: found by its name.
+      depth_topic: ''
+      # The colour's camera_info. Empty: the one beside it.
+      colour_info_topic: ''
+      # The depth's camera_info. Empty: the one beside it.
+      depth_info_topic: ''
       # Which RealSense to open, where there are several.
       serial_number: ''
       # A RealSense SDK recording to play in place of a camera.
@@ -57,6 +65,8 @@
       base_frame: base_link
       # The frame in which panes are remembered.
       odom_frame: odom
+      # The frame in which panes are kept for good, if TF has it.
+      map_frame: map
 
     echoes:
       # How far above the noise an echo must stand, in deviations.
@@ -73,9 +83,9 @@
     depth:
       # Scale of 16-bit depth images.
       metres_per_count: 0.001
-      # Stereo baseline: 0.095 on a D455, 0.05 on a D435.
+      # Stereo baseline. Left as it is, the camera's calibration replaces it.
       baseline_m: 0.095
-      # Nearer than this, everything is a hole.
+      # Nearer than this, everything is a hole. Likewise.
       min_range_m: 0.35
       # Farther than this, everything may be a hole.
       max_range_m: 6.0
@@ -101,23 +111,31 @@
       max_range_m: 5.0
       # Narrower openings are not reported as panes.
       min_width_m: 0.3
-      # Panes farther from the robot are forgotten.
+      # Without a map frame, farther panes cease to be obstacles.
       memory_radius_m: 10.0
-      # Panes unseen for this long are forgotten, unless within 1.5 m.
+      # So do panes unseen for this long, unless within 1.5 m.
       memory_s: 300.0
+
+    map:
+      # A glass.yaml to load at start-up, and for glass/save_map to write.
+      file: ''
+      # The robot's own map, to which glass/merged_map adds glass.
+      base_topic: map
+      # Its radius and 8 cm. Nav2's grids have no glass within this, so it is never trapped.
+      robot_radius_m: 0.3
 
     objects:
       # With depth, farther objects are dropped: MODEST knows only tabletops.
       max_range_m: 1.5
 
     glassformer:
-      # Whether it runs. Under launch, the argument of its name decides.
+      # Whether it runs. The launch argument of its name overrides it.
       enabled: true
       # An exported .onnx model. Empty: the shipped one.
       model: ''
 
     modest:
-      # Whether it runs. Under launch, the argument of its name decides.
+      # Whether it runs. The launch argument of its name overrides it.
       enabled: true
       # An exported .onnx model. Empty: the shipped one.
       model: ''

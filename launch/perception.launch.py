@@ -11,6 +11,9 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from transperceive_ros.core import parameter_file
+from transperceive_ros.core.settings import PARAMETERS
+
 PACKAGE = "transperceive_ros"
 PREFIX = Path(get_package_prefix(PACKAGE))
 CONFIG = PREFIX / "share" / PACKAGE / "config"
@@ -19,12 +22,14 @@ ARGUMENTS = {
     "params_file": ("", "Your parameter file. It need only hold what you change."),
     "use_sim_time": ("false", "Follow /clock."),
     "rviz": ("false", "Open RViz."),
-    "glassformer": ("true", "Run GlassFormer, for panes."),
-    "modest": ("true", "Run MODEST, for objects."),
-    "radar": ("true", "Use a radar."),
+    "glassformer": ("", "Run GlassFormer, for panes. Unless given, params_file decides."),
+    "modest": ("", "Run MODEST, for objects. Likewise."),
+    "radar": ("", "Use a radar. Likewise."),
     "one_process": ("false", "Run all nodes in one process, for less CPU and memory."),
-    "camera_namespace": ("", "Where the camera's topics are, if not under camera/camera."),
+    "camera_namespace": ("", "Which camera to use, where there are several."),
+    "glass_map": ("", "A glass.yaml to load, and to save to."),
 }
+STAGES = {"radar": "prior_node", "glassformer": "glassformer_node", "modest": "modest_node"}
 
 
 def nodes(context: LaunchContext) -> list[Node]:
@@ -38,14 +43,25 @@ def nodes(context: LaunchContext) -> list[Node]:
     if files and not files[0].is_file():
         raise FileNotFoundError(f"There is no params_file at {files[0]}.")
     overrides: dict[str, object] = {"use_sim_time": flag("use_sim_time")}
-    overrides |= {f"{part}.enabled": flag(part) for part in ("radar", "glassformer", "modest")}
-    if text("camera_namespace"):
-        overrides["camera.namespace"] = text("camera_namespace")
+    for argument, name in (("camera_namespace", "camera.namespace"), ("glass_map", "map.file")):
+        overrides |= (
+            {name: ParameterValue(text(argument), value_type=str)} if text(argument) else {}
+        )
 
-    names = ["fusion_node", *text("source_nodes").split()]  # set by the other launch files
-    stages = {"radar": "prior_node", "glassformer": "glassformer_node", "modest": "modest_node"}
-    names += [name for argument, name in stages.items() if flag(argument)]
-    programs = {"one_process": names} if flag("one_process") else {name: [] for name in names}
+    in_file = dict(parameter_file.entries_of(files[0])) if files else {}
+    # The other launch files add their sources, and say what they can do without.
+    names = ["fusion_node", *text("source_nodes").split()]
+    for part, stage in STAGES.items():
+        name, usual = f"{part}.enabled", part not in text("off_by_default").split()
+        overrides[name] = (
+            flag(part) if text(part) else PARAMETERS[name].checked(in_file.get(name, usual))
+        )
+        names += [stage] if overrides[name] else []
+    names = [name for name in names if name != "radar_node" or overrides["radar.enabled"]]
+    programs: dict[str, list[str]] = {name: [] for name in names}
+    if flag("one_process"):  # the simulator would hold up the others, so it stays apart
+        apart = {name: [] for name in names if name == "simulator_node"}
+        programs = apart | {"one_process": [name for name in names if name not in apart]}
     actions = []
     for name, hosted in programs.items():
         own: dict[str, object] = {}
@@ -56,6 +72,9 @@ def nodes(context: LaunchContext) -> list[Node]:
                 "loop": flag("loop"),
                 "listeners": len(names) - 1,
             }
+        if name == "simulator_node":
+            own = {"seed": int(text("seed")), "dark": flag("dark"), "localise": flag("localise")}
+            own["use_sim_time"] = False  # it is the clock
         actions.append(
             Node(
                 # colcon installs executables under lib, and pip under bin.
@@ -71,12 +90,14 @@ def nodes(context: LaunchContext) -> list[Node]:
         )
     if flag("rviz"):
         rviz = ["-d", str(CONFIG / "transperceive.rviz")]
+        rviz += ["-f", text("rviz_frame")] if text("rviz_frame") else []
         actions.append(
             Node(
                 package="rviz2",
                 executable="rviz2",
                 namespace=text("namespace"),
                 arguments=rviz,
+                remappings=[("/tf", "tf"), ("/tf_static", "tf_static")],
                 parameters=[{"use_sim_time": flag("use_sim_time")}],
             )
         )

@@ -9,23 +9,21 @@ from launch.actions import (
     OpaqueFunction,
     SetLaunchConfiguration,
 )
-from launch.conditions import IfCondition
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.substitutions import LaunchConfiguration
 
 
 def drivers(context: LaunchContext) -> list[SetLaunchConfiguration]:
-    radar = IfCondition(LaunchConfiguration("radar", default="true")).evaluate(context)
     camera = LaunchConfiguration("camera").perform(context) == "realsense"
     return [
         SetLaunchConfiguration(
-            "source_nodes", " ".join(["radar_node"] * radar + ["realsense_node"] * camera)
+            "source_nodes", " ".join(["radar_node"] + ["realsense_node"] * camera)
         )
     ]
 
 
 def generate_launch_description() -> LaunchDescription:
-    about = "Our driver, or one that is already running, such as realsense2_camera."
+    about = "Our driver, or one that is already running, of any RGB-D camera."
     perception = PythonLaunchDescriptionSource(
         str(Path(__file__).with_name("perception.launch.py"))
     )

@@ -8,15 +8,20 @@ from functools import partial
 import numpy as np
 from rosbags import rosbag1
 from rosbags.highlevel import AnyReader
+from rosbags.image import image_to_cvimage
 from rosbags.rosbag2 import StoragePlugin
 from rosbags.typesys import Stores, get_typestore
 
 from transperceive_ros.cli.demo import RECORDING
 from transperceive_ros.core.inputs.readings import Colour, Depth
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.messages import decode, inputs, topics
+from transperceive_ros.messages import decode, inputs, pictures, topics
 from transperceive_ros.recordings.bag_writer import BagWriter, build
 from transperceive_ros.recordings.opening import open_recording
+
+
+def pixels(image):
+    return pictures.pixels(image, image_to_cvimage)
 
 
 def demo_messages(count, settings=None):

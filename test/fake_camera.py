@@ -8,6 +8,7 @@ import pyrealsense2 as rs
 
 WIDTH, HEIGHT, RATE_HZ, FOCAL_PX = 320, 240, 30, 250.0
 BASELINE_M, METRES_PER_COUNT = 0.06, 0.00025
+STEREO_MM = 50.0
 POST_COLUMNS, POST_M, WALL_M = slice(150, 170), 1.0, 3.0
 RGB = (200, 100, 50)
 
@@ -24,6 +25,7 @@ class FakeCamera:
             self.sensors[1].add_video_stream(_stream(rs.stream.color, rs.format.rgb8, 3, 1)),
         ]
         self.sensors[0].add_read_only_option(rs.option.depth_units, METRES_PER_COUNT)
+        self.sensors[0].add_read_only_option(rs.option.stereo_baseline, STEREO_MM)
         extrinsics = rs.extrinsics()
         extrinsics.rotation, extrinsics.translation = np.eye(3).ravel().tolist(), [BASELINE_M, 0, 0]
         self.profiles[0].register_extrinsics_to(self.profiles[1], extrinsics)

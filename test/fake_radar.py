@@ -21,6 +21,8 @@ class FakeRadar:
         self.setups = []
         self.mute = self.deaf = False
         self.only_115200_baud = False  # as on SparkFun's board
+        self.baud, self.period_ms = 2_000_000, PERIOD_MS
+        self.measured_ns = []  # on the host's clock
         self._rng = np.random.default_rng(0)
         self.plug_in()
 
@@ -61,11 +63,13 @@ class FakeRadar:
                         self.mute = self.only_115200_baud and request.get("baudrate", 0) > 115200
                 due_s = time.monotonic()
             if self._streaming and time.monotonic() >= due_s:
-                due_s, tick = due_s + PERIOD_MS / 1000, tick + PERIOD_MS
+                self.measured_ns.append(time.time_ns() - round((time.monotonic() - due_s) * 1e9))
+                due_s, tick = due_s + self.period_ms / 1000, tick + self.period_ms
                 self._send(*self._frame(tick))
 
     def _send(self, header, payload=b""):
         data = json.dumps({"status": "ok", **header}).encode() + b"\n" + payload
+        time.sleep(10 * len(data) / self.baud)
         while data and self._plugged:
             if select.select([], [self._fd], [], 0.05)[1]:
                 data = data[os.write(self._fd, data) :]
@@ -77,6 +81,7 @@ class FakeRadar:
             return {"status": command.split("_")[0]}
         if command == "setup":
             self.setups.append(request["groups"][0][0]["config"])
+            self.period_ms = max(round(1000 / request.get("update_rate", 1000)), PERIOD_MS)
             points = [each["num_points"] for each in self.setups[-1]["subsweeps"]]
             metadata = {
                 "frame_data_length": sum(points) * self.setups[-1]["sweeps_per_frame"],

@@ -8,13 +8,28 @@ import time
 from collections import defaultdict
 
 import rclpy
+from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.qos import QoSProfile
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from transperceive_ros.messages import decode, topics
 from transperceive_ros.nodes.conversion import build, message_class
+from transperceive_ros.nodes.simulator_node import OUTPUTS
 
-PATIENCE_S = 90
+PATIENCE_S = int(os.environ.get("TMP_PATIENCE", 90))
+TYPES = topics.OUTPUTS | topics.under("camera/camera", topics.CAMERA) | OUTPUTS
+TYPES |= {"/tf": topics.TF, "/tf_static": topics.TF, "odom": topics.ODOMETRY}
+TYPES |= {
+    "local_costmap/glass/local_map": topics.GRID,
+    "global_costmap/glass/merged_map": topics.GRID,
+}
+
+
+def _qos(topic, depth):
+    latched = topic in topics.LATCHED or topic.endswith("/tf_static")
+    durability = DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE
+    return QoSProfile(depth=depth, durability=durability)
 
 
 class Ros:
@@ -46,16 +61,18 @@ class Ros:
 
     def listen(self, *names, namespace=""):
         for name in names:
-            kind = (topics.OUTPUTS | topics.under("camera/camera", topics.CAMERA))[name]
             self.node.create_subscription(
-                message_class(kind), namespace + name, self.heard[name].append, 100
+                message_class(TYPES[name]),
+                namespace + name,
+                self.heard[name].append,
+                _qos(name, 100),
             )
 
     def advertise(self, types, qos=None):
         for topic, kind in types.items():
             self._publishers[topic] = (
                 kind,
-                self.node.create_publisher(message_class(kind), topic, qos or QoSProfile(depth=10)),
+                self.node.create_publisher(message_class(kind), topic, qos or _qos(topic, 10)),
             )
 
     def publish(self, messages):
@@ -95,6 +112,12 @@ class Ros:
         future = client.call_async(request)
         self.wait(future.done)
         return future.result()
+
+    def set(self, node, name, value):
+        request = SetParameters.Request(
+            parameters=[Parameter(name, value=value).to_parameter_msg()]
+        )
+        return self.call(SetParameters, f"{node}/set_parameters", request).results[0]
 
     def by_stamp(self, topic):
         return {decode.stamp_ns(message): message for message in self.heard[topic]}

@@ -3,6 +3,7 @@ import json
 import os
 from contextlib import closing
 from itertools import islice
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from fake_radar import PERIOD_MS, FakeRadar
 
 from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.scene.echoes import detect_echoes
-from transperceive_ros.core.settings import EchoSettings, RadarSettings
+from transperceive_ros.core.settings import EchoSettings, RadarSettings, Settings
 from transperceive_ros.sensors import acconeer
 from transperceive_ros.sensors.stream import Degraded
 
@@ -90,7 +91,37 @@ def test_a_silent_port_and_a_slow_board_give_advice_that_works(radar):
     assert frames(1, serial_port=str(radar.port), baudrate=115200)[0].plausible
 
 
-def test_a_denied_port_names_the_group(radar, monkeypatch):
+def test_on_a_slow_link_frames_are_short_never_queue_and_know_their_time_on_the_cable(radar):
+    radar.baud = 115200
+    config = acconeer.chosen_config(Settings().updated({"radar.baudrate": 115200}))
+    for chosen, far_m, transit_s in ((config, 5.23, 0.1), (None, 12.25, 0.22)):
+        (frame,) = frames(1, chosen, serial_port=str(radar.port), baudrate=115200)
+        assert frame.range_m.max() == pytest.approx(far_m, abs=0.01)
+        assert frame.transit_ns / 1e9 == pytest.approx(transit_s, abs=0.01)
+        assert radar.period_ms / 1000 > frame.transit_ns / 1e9
+
+
+@pytest.fixture
+def attached(radar, monkeypatch):
+    """The radar is the one serial device that the SDK lists."""
+    listed = [SimpleNamespace(port=str(radar.port), name="XE125")]
+    monkeypatch.setattr(acconeer.comm_devices, "get_serial_devices", lambda: listed)
+    monkeypatch.setattr(acconeer.comm_devices, "get_usb_devices", lambda **_: [])
+    return listed
+
+
+def test_a_radar_that_is_searched_for_takes_its_baud_rate_and_is_named_in_faults(radar, attached):
+    radar.only_115200_baud = True
+    assert frames(1, baudrate=115200)[0].plausible
+    radar.mute = True
+    with pytest.raises(UserError, match=f"{radar.port} does not answer.*firmware"):
+        frames(1)
+    attached[0].name = None
+    with pytest.raises(UserError, match=f"No radar found.*one of {radar.port}"):
+        frames(1)
+
+
+def test_a_denied_port_names_the_group(radar, attached, monkeypatch):
     def deny(path, *arguments, real=os.open, **options):  # root may open any file
         if path == str(radar.port):
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
@@ -98,7 +129,7 @@ def test_a_denied_port_names_the_group(radar, monkeypatch):
 
     monkeypatch.setattr(os, "open", deny)
     with pytest.raises(UserError, match="dialout"):
-        frames(1, serial_port=str(radar.port))
+        frames(1)
 
 
 def test_a_corrupt_frame_ends_the_connection_and_gives_no_profile(radar):

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scenes import CAMERA, depth_of, frame_posts, pose, profile, wall
 
+from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.inputs.frames import NO_ODOMETRY, RADAR_MOUNT_ASSUMED, frames_of
 from transperceive_ros.core.inputs.readings import Colour, Depth, Intrinsics, Link, Odometry
@@ -124,3 +127,38 @@ def test_a_stale_or_unconnected_pose_is_none():
     assert tree.lookup("odom", "base", 90 * MS)[:2, 0] == pytest.approx([0, 1], abs=1e-9)
     assert tree.lookup("odom", "base", NS) is None
     assert tree.lookup("map", "base", 0) is None
+
+
+def test_a_late_link_erases_nothing_and_a_clock_that_steps_back_does():
+    tree = TransformTree()
+
+    def add(ms, x):
+        tree.add(Link(ms * MS, "odom", "base", poses.from_rpy((x, 0, 0))))
+
+    def x_at(ms):
+        return (pose := tree.lookup("odom", "base", ms * MS)) is not None and pose[0, 3]
+
+    for ms in (*range(1000, 5000, 100), 4450, 4550, 1050, 5000):
+        add(ms, ms)
+    assert [x_at(ms) for ms in (1050, 4450, 4950)] == pytest.approx([1050, 4450, 4950])
+    add(1000, -1), add(1100, -2)
+    assert (x_at(1100), x_at(4950)) == (-2, False)
+
+
+def test_localisation_holds_until_it_speaks_again_and_is_never_blended():
+    jumps = [Link(ms * MS, "map", "odom", poses.from_rpy((ms, 0, 0))) for ms in (0, 400)]
+    made = frames(*jumps, colour(100), colour(9000))
+    assert [frame.site_from_odom[0, 3] for frame in made] == [0, 400]
+
+
+@pytest.mark.parametrize("lens", [{"fx": 1e12, "fy": 1e12}, {"fx": 0.5, "fy": 0.9}, {"cx": 640}])
+def test_intrinsics_that_no_lens_has_are_named(lens):
+    (frame,) = frames(Intrinsics("optical", lambda: replace(CAMERA, **lens)), depth(0), colour(0))
+    assert frame.depth_m is None
+    assert "fit no 320x180 image" in frame.notes[0].text
+
+
+@pytest.mark.parametrize("shape", [(16384, 8, 3), (4000, 4000, 3)])
+def test_a_frame_past_the_limits_is_refused(shape):
+    with pytest.raises(UserError, match="at most 13 megapixels"):
+        frames(Colour(0, "optical", lambda: np.zeros(shape, np.uint8)))

@@ -289,3 +289,52 @@ def test_the_map_is_bounded(monkeypatch):
         robot.time_s += 0.3
         robot.look([], [(3.5 - 0.5 * number, 32)], pose(yaw_deg=yaw_deg), frames=3)
     assert sorted(round(pane.distance_m, 1) for pane in robot.glass.panes) == [1.5, 2, 2.5]
+
+
+def test_driving_along_a_pane_with_the_radar_facing_away_takes_nothing_from_it():
+    robot, wide = Robot(), [*doorway(2, 1.2), BACK]
+    robot.look(wide, [(2, 30)], frames=4)
+    before = robot.obstacles
+    robot.time_s += 1
+    for y in [*np.linspace(-1, 1, 15)] * 3:
+        robot.look(wide, [], pose(x=1, y=y, yaw_deg=90))
+        robot.time_s += 0.5
+    assert len(robot.obstacles) == len(before) > 0
+
+
+@pytest.mark.parametrize("range_m", [0.33, 0.9])
+def test_a_loud_echo_from_close_by_is_a_pane_at_once_and_stays_when_the_robot_turns(range_m):
+    robot = Robot()
+    robot.look([BACK], [(5, 20)], frames=2)
+    assert robot.look([BACK], [(range_m, 42), (5, 20)])
+    robot.look([BACK], [(range_m, 42), (5, 20)])
+    robot.time_s += 5
+    robot.look([BACK], [], pose(yaw_deg=120))
+    assert robot.obstacles[:, 0] == pytest.approx(range_m, abs=0.06)
+
+
+def test_silence_clears_a_phantom_that_is_nearer_than_the_first_bin():
+    robot = Robot()
+    robot.look([BACK], [(1.2, 32)], frames=3)
+    robot.time_s += 1
+    assert not robot.look([BACK], [(4, 22)], pose(x=0.98), frames=25)
+
+
+def test_an_open_door_clears_though_its_top_has_left_the_image():
+    robot, door = Robot(), [*doorway(4, 0.6), wall(7)]
+    robot.look(door, None, frames=8, sees=wall(4, (-0.6, 0.6)))
+    robot.time_s += 2
+    assert not robot.look(door, [(3.8, 22)], pose(x=3.2), frames=25, sees=NOTHING)
+
+
+def test_glass_that_the_robot_stands_before_counts_as_tried_for_a_while():
+    robot = Robot()
+
+    def wait(seconds, x):
+        robot.time_s += 1
+        robot.look(DOOR, None, pose(x=x), frames=10 * seconds, sees=wall(2, (-1, 1)))
+        return any(each.tested().any() for each in robot.locator._map.walls)
+
+    assert [wait(4, 0), wait(2, 1.4), wait(1, 1.4), wait(1, 0)] == [False, False, True, True]
+    robot.time_s += 15
+    assert not wait(1, 0)

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 
@@ -123,12 +124,29 @@ def test_a_wrong_model_is_refused(tmp_path):
         load_model("modest", str(path))
 
 
-def test_cuda_is_used_if_asked_for_and_never_silently_replaced():
-    if not HAS_CUDA:
-        with pytest.raises(UserError, match="cannot use it"):
-            sessions.choose_provider("cuda")
-        assert sessions.choose_provider("auto") == sessions.CPU
-        return
+@pytest.mark.parametrize("network", ["glassformer", "modest"])
+def test_the_heads_give_the_same_answers_in_the_operator_set_that_cuda_gets(network):
+    graph, rng = load_model(network).graph, np.random.default_rng(0)
+    lowered = sessions.at_opset_18(graph)
+    assert onnx.load_from_string(lowered).opset_import[0].version == 18
+    inputs = {
+        each.name: rng.uniform(0, 3, each.shape).astype("u1" if "uint8" in each.type else "f4")
+        for each in onnxruntime.InferenceSession(graph).get_inputs()
+    }
+    expected, got = (sessions.Session(each, CPU)(inputs) for each in (graph, lowered))
+    for name in expected:
+        np.testing.assert_allclose(got[name], expected[name], atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.skipif(HAS_CUDA, reason="needs a runtime without CUDA")
+def test_cuda_is_never_silently_replaced():
+    with pytest.raises(UserError, match="cannot use it"):
+        sessions.choose_provider("cuda")
+    assert sessions.choose_provider("auto") == sessions.CPU
+
+
+@pytest.mark.skipif(not HAS_CUDA, reason="needs CUDA")
+def test_cuda_gives_the_processors_mask():
     masks = [
         GlassFormer(NetworkSettings(), InferenceSettings(device=device))(COLOUR, None) >= 128
         for device in ("cpu", "cuda")

@@ -10,11 +10,9 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from bags import demo_messages, write_bag
+from bags import demo_messages, pixels, write_bag
 from fake_camera import FakeCamera
 from fake_radar import FakeRadar
-
-from transperceive_ros.messages import decode
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("ros2") and shutil.which("colcon")),
@@ -67,7 +65,7 @@ def test_replay(ros, launch, tmp_path, one_process):
         )
     )
     for topic in ("glass/mask", "objects/mask"):
-        assert decode.pixels(ros.wait(lambda topic=topic: ros.heard[topic])[0]).any()
+        assert pixels(ros.wait(lambda topic=topic: ros.heard[topic])[0]).any()
 
 
 def test_perception_and_a_killed_node_comes_back(ros, launch, tmp_path):
@@ -87,6 +85,14 @@ def test_perception_and_a_killed_node_comes_back(ros, launch, tmp_path):
     ros.heard["glass/obstacles"].clear()
     ros.wait(lambda: any(cloud.width for cloud in ros.heard["glass/obstacles"]))
     assert not ros.heard["objects/mask"]
+
+
+def test_simulation_and_a_parameter_file_that_switches_a_network_off(ros, launch, params):
+    ros.listen("glass/obstacles", "scan", namespace="/robot/")
+    _, file = params({"glassformer.enabled": False})
+    launch("simulation", "namespace:=robot", f"params_file:={file}")
+    ros.wait(lambda: ros.heard["glass/obstacles"] and ros.heard["scan"])
+    assert "glassformer_node" not in ros.node.get_node_names()
 
 
 def test_robot(ros, launch, params, tmp_path):

@@ -3,32 +3,28 @@
 import re
 import sys
 import time
-from dataclasses import replace
+from functools import partial
 from itertools import count, cycle, groupby
 
 import numpy as np
 import pytest
-from bags import demo_messages, read_bag, write_bag
-from fake_camera import FakeCamera
+from bags import demo_messages, pixels, read_bag, write_bag
+from fake_camera import BASELINE_M, FakeCamera
 from fake_radar import PERIOD_MS, FakeRadar
+from fake_robot import COLOUR, DEPTH, NO_NETWORKS, Sensors
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
-from rcl_interfaces.srv import DescribeParameters, SetParameters
-from rclpy.parameter import Parameter
+from rcl_interfaces.srv import DescribeParameters
 from rclpy.qos import qos_profile_sensor_data
-from scenes import CAMERA, HEIGHT_M, doorway, frame, pose, wall
+from scenes import HEIGHT_M
 
-from transperceive_ros.core.inputs.readings import Link, Odometry
-from transperceive_ros.core.settings import Settings
+from transperceive_ros.core.inputs.readings import Odometry
 from transperceive_ros.core.types import NS
-from transperceive_ros.messages import decode, encode, inputs, topics
+from transperceive_ros.messages import decode, encode, topics
 from transperceive_ros.messages.encode import ERROR, OK
-from transperceive_ros.nodes import optional
 
 STAGES = ("prior_node", "glassformer_node", "modest_node", "fusion_node")
-NO_NETWORKS = {"glassformer__enabled": False, "modest__enabled": False}
 MOUNT = {"mount__camera_xyz_m": [0.0, 0.0, HEIGHT_M]}
-COLOUR, DEPTH = (f"camera/camera/{name}" for name in (topics.COLOUR, topics.ALIGNED_DEPTH))
 
 
 @pytest.mark.parametrize("one_process", [False, True])
@@ -54,7 +50,7 @@ def test_a_replayed_bag_gives_the_same_masks_and_depth_as_run(ros, cli, tmp_path
 
     for topic in (*topics.PRIOR, *topics.GLASSFORMER, *topics.MODEST, "depth/image", "overlay"):
         for live, offline in pairs(topic):
-            np.testing.assert_array_equal(decode.pixels(live), decode.pixels(offline), topic)
+            np.testing.assert_array_equal(pixels(live), pixels(offline), topic)
     for topic in ("glass/obstacles", "glass/free", "depth/points"):
         live, offline = pairs(topic)[-1]
         assert live.width == offline.width > 0, topic
@@ -63,30 +59,6 @@ def test_a_replayed_bag_gives_the_same_masks_and_depth_as_run(ros, cli, tmp_path
     assert len(ros.heard["markers"][-1].markers) > 1
     assert set(ros.interrupt().values()) == {0}
     assert not any("Traceback" in ros.log(name) for name in ros.processes)
-
-
-class Sensors:
-    """Publishes a glass door ahead."""
-
-    def __init__(self, ros, qos=None, stamps_s=None):
-        self._ros, self._stamps_s = ros, stamps_s or count(1, 0.1)
-        ros.advertise(inputs.types(Settings()), qos)
-        self.sent_ns = []
-
-    def send(self, radar=True, depth=True, at=None, depth_lag_s=0, rows=None, **colour):
-        """`rows` crops the images, and `colour` replaces fields of that message."""
-        made = frame([*doorway(2, 0.7), wall(5)], [(2, 30)], at, next(self._stamps_s))
-        head = encode.header(made.stamp_ns, "optical")
-        camera = replace(CAMERA, height=rows or CAMERA.height)
-        messages = (
-            {"radar/range_profile": lambda: encode.range_profile(made.radar)} if radar else {}
-        )
-        messages["camera/camera/color/camera_info"] = lambda: encode.camera_info(head, camera)
-        late = encode.header(made.stamp_ns - int(depth_lag_s * NS), "optical")
-        messages |= {DEPTH: lambda: encode.image(late, made.depth_m[:rows])} if depth else {}
-        messages[COLOUR] = lambda: encode.image(head, made.colour[:rows]) | colour
-        self._ros.publish(messages)
-        self.sent_ns.append(made.stamp_ns)
 
 
 def test_a_best_effort_camera_works_and_a_blind_node_publishes_no_all_clear(ros):
@@ -251,33 +223,6 @@ def test_each_pass_of_a_looped_bag_gives_the_same_obstacles(ros, tmp_path, use_s
     assert all(each == first for each in others)
 
 
-@pytest.mark.skipif(not optional.HAS_TF, reason="needs a ROS distribution's tf2_msgs")
-def test_mount_and_odometry_come_from_tf(ros):
-    sensors = Sensors(ros)
-    ros.advertise({"/tf": topics.TF})
-    ros.advertise({"/tf_static": topics.TF}, optional.TF_QOS["/tf_static"])
-    ros.publish(
-        {"/tf_static": lambda: encode.transforms(Link(None, "base_link", "optical", pose()))}
-    )
-    ros.listen("glass/scan")
-    ros.start("fusion_node", **NO_NETWORKS)
-
-    def send():
-        for ahead_ns in (1, 2):
-            link = Link(
-                (sensors.sent_ns or [0])[-1] + ahead_ns * NS // 10 - 1,
-                "odom",
-                "base_link",
-                np.eye(4),
-            )
-            ros.publish({"/tf": lambda link=link: encode.transforms(link)})
-        sensors.send()
-
-    ros.wait(lambda: ros.status("fusion_node") == (OK, "OK"), send)
-    assert ros.heard["glass/scan"][-1].header.frame_id == "base_link"
-    assert np.nanmin(ros.heard["glass/scan"][-1].ranges) == pytest.approx(2, abs=0.02)
-
-
 def test_the_radar_node_waits_for_its_sensor_and_reconnects(ros, tmp_path):
     ros.listen(*topics.RADAR)
     ros.start("radar_node", radar__serial_port=tmp_path / "tty")
@@ -305,15 +250,31 @@ def test_the_radar_node_waits_for_its_sensor_and_reconnects(ros, tmp_path):
     radar.unplug()
 
 
+def test_a_slow_radars_frames_are_stamped_when_they_were_measured(ros, tmp_path):
+    radar = FakeRadar(tmp_path / "tty")
+    radar.baud = 115200
+    ros.listen("radar/range_profile")
+    ros.start("radar_node", radar__serial_port=radar.port, radar__baudrate=115200)
+    ros.wait(lambda: len(ros.heard["radar/range_profile"]) > 15)
+    radar.unplug()
+    # Frames are 180 ms apart, and each takes 100 ms on the cable.
+    stamp_ns = max(ros.by_stamp("radar/range_profile"))
+    assert min(abs(each - stamp_ns) for each in radar.measured_ns) < 0.04 * NS
+
+
 def test_the_camera_node_uses_realsense_ros_names_and_follows_a_camera_that_returns_resized(
     ros, tmp_path, monkeypatch
 ):
     FakeCamera().record(tmp_path / "clip.db3", 10)
     ros.listen(*topics.under("camera/camera", topics.CAMERA))
+    ros.listen("/tf_static")
     ros.start("realsense_node", camera__recording=tmp_path / "clip.db3")
+    colour, optical = decode.links(ros.wait(lambda: ros.heard["/tf_static"])[0], static=True)
+    assert (colour.parent, optical.parent) == ("camera_link", "camera_color_frame")
+    assert colour.parent_from_child[:3, 3] == pytest.approx([0, BASELINE_M, 0])
     ros.wait(lambda: len(ros.heard[DEPTH]) > 12)
     depth = ros.heard[DEPTH][-1]
-    assert (depth.encoding, np.median(decode.pixels(depth))) == ("16UC1", 3000)
+    assert (depth.encoding, np.median(pixels(depth))) == ("16UC1", 3000)
     assert ros.by_stamp(COLOUR).keys() & ros.by_stamp(DEPTH).keys()
     assert ros.heard["camera/camera/color/camera_info"][-1].k[0] == 250
 
@@ -357,17 +318,12 @@ def test_lifecycle_and_parameters(ros):
             for each in transitions
         )
 
-    def set_to(name, value):
-        request = SetParameters.Request(
-            parameters=[Parameter(name, value=value).to_parameter_msg()]
-        )
-        return ros.call(SetParameters, "/prior_node/set_parameters", request).results[0]
-
+    set_to = partial(ros.set, "/prior_node")
     sensors = Sensors(ros)
     ros.listen("glass/prior")
     ros.start("prior_node", panes__max_range_m=4)
     ros.wait(
-        lambda: ros.heard["glass/prior"] and decode.pixels(ros.heard["glass/prior"][-1]).any(),
+        lambda: ros.heard["glass/prior"] and pixels(ros.heard["glass/prior"][-1]).any(),
         sensors.send,
     )
     (described,) = ros.call(
@@ -377,10 +333,13 @@ def test_lifecycle_and_parameters(ros):
     ).descriptors
     assert "distance" in described.description
     assert "from 1 to 12" in set_to("panes.max_range_m", 50.0).reason
-    assert "deactivate" in set_to("panes.max_range_m", 1.5).reason
+    assert "deactivate" in set_to("prior.method", "paper").reason
+    for range_m, found in ((1.5, False), (4.0, True)):
+        assert set_to("panes.max_range_m", range_m).successful
+        ros.wait(lambda x=found: pixels(ros.heard["glass/prior"][-1]).any() == x, sensors.send)
 
     assert change(Transition.TRANSITION_DEACTIVATE, Transition.TRANSITION_CLEANUP)
     ros.wait(lambda: not ros.node.count_publishers("/glass/prior"))
     assert set_to("panes.max_range_m", 1.5).successful
     assert change(Transition.TRANSITION_CONFIGURE, Transition.TRANSITION_ACTIVATE)
-    ros.wait(lambda: not decode.pixels(ros.heard["glass/prior"][-1]).any(), sensors.send)
+    ros.wait(lambda: not pixels(ros.heard["glass/prior"][-1]).any(), sensors.send)

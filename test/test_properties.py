@@ -1,8 +1,9 @@
 """Seeded properties of geometry and time matching, fuzzed parsers, and the stated limits."""
 
+import json
 import struct
 import zlib
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from types import SimpleNamespace as Message
 
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from rosbags.image import image_to_cvimage
 from scenes import CAMERA, doorway, frame, known, pose, wall
 
 from transperceive_ros.core import images, parameter_file
@@ -121,26 +123,22 @@ def test_a_backlog_in_a_busy_nodes_queue_is_no_skew():
 
 @settings(seeded, max_examples=300)
 @given(st.data())
-def test_any_image_message_is_decoded_or_refused(data):
+def test_an_image_message_is_decoded_if_and_only_if_it_is_whole(data):
     width, height, step = (data.draw(st.integers(0, high)) for high in (5, 4, 24))
-    message = Message(
-        header=HEADER,
-        width=width,
-        height=height,
-        step=step,
-        is_bigendian=data.draw(st.booleans()),
-        encoding=data.draw(st.sampled_from([*decode.ENCODINGS, ""])),
-        data=data.draw(st.binary(min_size=60, max_size=100)),
-    )
-    with suppress(UserError):
-        assert decode.colour(message).load().shape == (height, width, 3)
-    with suppress(UserError), np.errstate(invalid="ignore"):
-        assert not (decode.depth(message, 0.001).load() <= 0).any()
+    sizes = {"rgb8": 3, "bgra8": 4, "mono8": 1, "16UC1": 2, "": 0}
+    encoding, raw = data.draw(st.sampled_from(list(sizes))), data.draw(st.binary(min_size=40))
+    message = Message(header=HEADER, width=width, height=height, step=step, data=raw)
+    message.is_bigendian, message.encoding = data.draw(st.booleans()), encoding
+    whole = 0 < width * sizes[encoding] <= step and 0 < height * step <= len(raw)
+    with nullcontext() if whole and encoding != "16UC1" else pytest.raises(UserError):
+        assert decode.colour(message, image_to_cvimage).load().shape == (height, width, 3)
+    with nullcontext() if whole and encoding == "16UC1" else pytest.raises(UserError):
+        assert not (decode.depth(message, image_to_cvimage, 0.001).load() <= 0).any()
 
 
 @settings(seeded, max_examples=300)
 @given(st.data())
-def test_any_radar_cloud_gives_echoes_or_is_refused(data):
+def test_a_radar_cloud_is_read_if_its_fields_fit_and_gives_finite_echoes(data):
     fields = [
         Message(
             name=name, offset=data.draw(st.integers(0, 12)), datatype=data.draw(st.integers(0, 8))
@@ -150,18 +148,25 @@ def test_any_radar_cloud_gives_echoes_or_is_refused(data):
     values = data.draw(st.lists(st.floats(0, 9) | st.floats(width=32), min_size=24, max_size=24))
     cloud = Message(header=HEADER, fields=fields, width=8, height=1, point_step=12)
     cloud.is_bigendian, cloud.data = False, np.array(values, "<f4").tobytes()
-    with suppress(UserError), np.errstate(invalid="ignore", over="ignore"):
-        if (profile := decode.range_profile(cloud)).plausible:
-            echoes = detect_echoes(profile, Settings().echoes)
-            assert all(np.isfinite([echo.range_m, echo.snr_db]).all() for echo in echoes)
+    fits = all(x.offset + [99, 1, 1, 2, 2, 4, 4, 4, 8][x.datatype] <= 12 for x in fields)
+    with nullcontext() if fits else pytest.raises(UserError), np.errstate(all="ignore"):
+        profile = decode.range_profile(cloud)
+        assert len(profile.range_m) == 8
+        echoes = detect_echoes(profile, Settings().echoes) if profile.plausible else []
+        assert all(np.isfinite([echo.range_m, echo.snr_db]).all() for echo in echoes)
 
 
 @settings(seeded, max_examples=300)
 @given(st.sampled_from(list(PARAMETERS)), st.text("[]{},:&*!-|#'\n 01.ae", max_size=12))
-def test_any_parameter_file_loads_or_is_refused(tmp_path, name, text):
-    (tmp_path / "p.yaml").write_text(f"/**:\n  ros__parameters:\n    {name}: {text}")
+def test_any_parameter_file_changes_only_what_it_names_or_is_refused(tmp_path, name, text):
+    def load(value):
+        (tmp_path / "p.yaml").write_text(f"/**:\n  ros__parameters:\n    {name}: {value}")
+        return parameter_file.load(tmp_path / "p.yaml")
+
+    default = PARAMETERS[name].default
+    assert load(json.dumps(default)) == Settings()
     with suppress(UserError):
-        assert isinstance(parameter_file.load(tmp_path / "p.yaml"), Settings)
+        assert load(text).updated({name: default}) == Settings()
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,8 @@ def test_a_live_camera_streams_until_it_is_unplugged():
     assert tuple(shots[-1].colour[0, 0]) == fake_camera.RGB
     assert shots[-1].camera.fx == fake_camera.FOCAL_PX
     assert not shots[-1].on_host_clock
+    assert shots[-1].link_from_colour[:3, 3] == pytest.approx([0, fake_camera.BASELINE_M, 0])
+    assert shots[-1].stereo.baseline_m == fake_camera.STEREO_MM / 1000
     assert (shots[-1].stamp_ns - 1e9) * fake_camera.RATE_HZ / 1e9 == pytest.approx(
         round((shots[-1].stamp_ns - 1e9) * 30 / 1e9), abs=1e-3
     )
@@ -71,3 +73,4 @@ def test_the_sdks_own_recording_is_recognised_and_read(tmp_path):
     numbers = [round((frame.stamp_ns / 1e9 - 1) * 30) for frame in frames]
     assert numbers == list(range(min(numbers[0], 4), 20))
     assert_aligned_and_in_metres(frames[-1].depth_m)
+    assert frames[-1].stereo.baseline_m == fake_camera.STEREO_MM / 1000

@@ -2,17 +2,23 @@
 
 import json
 import shutil
+import signal
+from contextlib import closing
 
 import cv2
 import numpy as np
 import pytest
-from bags import demo_messages, read_bag, write_bag, write_ros1_bag
+from bags import demo_messages, pixels, read_bag, write_bag, write_ros1_bag
 from rosbags.rosbag2 import StoragePlugin
 
 from transperceive_ros.cli.demo import RECORDING
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.glass import map_file
+from transperceive_ros.core.inputs.readings import Link
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.messages import decode, topics
+from transperceive_ros.messages import encode, topics
 from transperceive_ros.pipeline import Pipeline
+from transperceive_ros.recordings.bag_writer import BagWriter
 
 COLOUR, DEPTH = RECORDING / "color" / "04.jpg", RECORDING / "depth" / "04.png"
 
@@ -45,10 +51,10 @@ def test_the_demo_finds_the_wall_and_the_glassware(cli, tmp_path):
     assert errors_m.max() < 0.05
     assert lines[4]["objects"] >= 2
     bag = read_bag(tmp_path / "bag")
-    assert bag.keys() >= {topic.lstrip("/") for topic in topics.OUTPUTS}
+    assert bag.keys() >= {topic.lstrip("/") for topic in topics.OUTPUTS} - {"glass/merged_map"}
     for topic in (name for name, kind in topics.OUTPUTS.items() if kind == topics.IMAGE):
         assert [stamp_ns / 1e9 for stamp_ns in bag[topic]] == [line["stamp"] for line in lines]
-        assert {decode.pixels(message).shape[:2] for message in bag[topic].values()} == {(360, 640)}
+        assert {pixels(message).shape[:2] for message in bag[topic].values()} == {(360, 640)}
 
 
 def test_every_kind_of_bag_gives_the_same_result(run, tmp_path):
@@ -205,3 +211,90 @@ def test_models_carries_the_backbone_to_a_robot_and_notices_damage(cli, params, 
     assert str(tmp_path / "usb") in cli("models", "--offline", *carried)
     (tmp_path / "usb" / "model.safetensors").write_bytes(b"cut short")
     assert "damaged" in cli("predict", COLOUR, "--out", tmp_path, *carried, fails=True)
+
+
+def test_run_writes_a_map_that_the_next_run_starts_from(cli, run, params, tmp_path):
+    cli(
+        "run",
+        write_bag(tmp_path / "bag", demo_messages(6)),
+        "--out",
+        tmp_path / "o",
+        "--model",
+        "none",
+    )
+    path = tmp_path / "o" / "map" / "glass.yaml"
+    (wall,) = map_file.load(Settings().updated({"map.file": str(path)})).walls
+    assert wall.edges[..., 0] == pytest.approx(0, abs=0.08)
+    assert "The whole drive from above" in (tmp_path / "o" / "report.html").read_text("utf-8")
+    deaf = write_bag(tmp_path / "deaf", (x for x in demo_messages(1) if "radar" not in x[0]))
+    assert not run(deaf)[0]["panes"]
+    assert "memory" in run(deaf, *params({"map.file": path}))[0]["panes"][0]["evidence"]
+
+
+def test_another_robots_topics_and_a_recorded_service_change_nothing(run, tmp_path):
+    def mount(robot, ahead_m):
+        pose = poses.OPTICAL_FROM_BODY @ poses.from_rpy((ahead_m, 0, -0.05))
+        link = Link(None, "camera_color_optical_frame", "radar_link", pose)
+        return f"{robot}/tf_static", topics.TF, 10**9, encode.transforms(link)
+
+    ours = [mount("b", 0), *((f"b/{topic}", *rest) for topic, *rest in demo_messages(2))]
+    theirs = [(f"a/{topic}", *rest) for topic, *rest in demo_messages(1) if "camera" not in topic]
+    with closing(BagWriter(tmp_path / "both")) as bag:
+        definition = {"msgdef": "bool data\n---\nbool success\n", "rihs01": "RIHS01_" + "0" * 64}
+        bag._writer.add_connection(
+            "/lamp/_service_event", "std_srvs/srv/SetBool_Event", **definition
+        )
+        for message in (*ours, *theirs, mount("a", 0.4), mount("c", 0.4)):
+            bag.write(*message)
+    assert run(tmp_path / "both") == run(write_bag(tmp_path / "ours", ours))
+
+
+def test_a_frame_that_raises_and_a_bad_radar_file_cost_nothing_else(run, folder, monkeypatch):
+    def process(pipeline, frame, stopwatch, real=Pipeline.process):
+        return 1 / 0 if frame.stamp_ns == 10**9 else real(pipeline, frame, stopwatch)
+
+    monkeypatch.setattr(Pipeline, "process", process)
+    (folder / "radar" / "02.txt").write_text("1 2\n" * 20000)
+    second, third = run(folder)
+    assert (bool(second["echoes"]), third["echoes"]) == (True, None)
+
+
+def test_sigterm_closes_the_results(cli, folder, tmp_path, monkeypatch):
+    def process(pipeline, frame, stopwatch, real=Pipeline.process):
+        if frame.stamp_ns > 1.3e9:
+            signal.raise_signal(signal.SIGTERM)
+        return real(pipeline, frame, stopwatch)
+
+    monkeypatch.setattr(Pipeline, "process", process)
+    cli("run", folder, "--out", tmp_path / "out", "--model", "none", fails=True)
+    assert len(read_bag(tmp_path / "out" / "bag")["depth/image"]) == 2
+    assert (tmp_path / "out" / "map" / "glass.yaml").is_file()
+
+
+def test_tables_may_have_headings_and_the_camera_matrix_a_fourth_row(run, folder):
+    expected = run(folder)
+    for name, headings in (("times.txt", "frame,seconds"), ("radar/01.txt", "range_m amplitude")):
+        (folder / name).write_text(f"{headings}\n{(folder / name).read_text()}")
+    padded = np.eye(4)
+    padded[:3, :3] = np.loadtxt(folder / "K.txt")
+    np.savetxt(folder / "K.txt", padded)
+    assert run(folder) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("K.txt", "1525 0 1280 0 1525 720 0 0 1", "fit no 640x360 image"),
+        ("K.txt", "0.6 0 0.5 0 1.06 0.5 0 0 1", "give them in pixels"),
+        ("times.txt", "00 1700000000000\n01 1700000000200\n02 1700000000400", "give seconds"),
+        ("times.txt", "00 -0.2\n01 0\n02 0.2", "negative"),
+    ],
+)
+def test_a_table_in_other_units_is_refused_with_the_cause(cli, folder, name, text, cause):
+    (folder / name).write_text(text)
+    assert cause in cli("run", folder, "--out", folder / "out", fails=True)
+
+
+def test_a_pose_that_is_none_is_left_out(run, folder):
+    (folder / "poses.txt").write_text("00" + " 0" * 16)
+    assert all(line["panes"] and "No odometry" in line["notes"][0] for line in run(folder))

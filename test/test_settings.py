@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 import typer
+import yaml
 
 from transperceive_ros.cli.main import app
 from transperceive_ros.core import parameter_file
@@ -49,6 +50,27 @@ def test_values_keep_their_meaning(tmp_path):
     )
     assert load(tmp_path, "modest.enabled: False").modest.enabled is False
     assert load(tmp_path, "mount.radar_xyz_m: [0, 0.1, 0]").mount.radar_xyz_m == (0, 0.1, 0)
+
+
+def test_sections_with_one_name_are_merged_as_ros_merges_them(tmp_path):
+    settings = load(
+        tmp_path, "panes: {memory_s: 9}\n/**:\n  ros__parameters:\n    panes: {max_range_m: 4}"
+    )
+    assert (settings.panes.memory_s, settings.panes.max_range_m) == (9, 4)
+
+
+def test_a_file_with_nothing_for_our_nodes_is_refused(tmp_path):
+    with pytest.raises(UserError, match="only for transperceive"):
+        load(tmp_path, "panes.memory_s: 9", head="transperceive:\n  ros__parameters:\n    ")
+
+
+@pytest.mark.parametrize("distribution", ["humble", "jazzy"])
+def test_the_nav2_files_name_only_topics_that_reach_them_in_any_namespace(distribution):
+    config = yaml.safe_load((ROOT / "config" / f"nav2_{distribution}.yaml").read_text())
+    offered = {"collision_monitor": [*topics.OUTPUTS, "local_costmap/published_footprint"]}
+    for node, names in (offered | topics.FOR_COSTMAPS).items():
+        named = re.findall(r"topic: (\S+)", yaml.safe_dump(config[node]))
+        assert set() < set(named) <= set(names)
 
 
 def test_other_nodes_sections_are_passed_over(tmp_path):

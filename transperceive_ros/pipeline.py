@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 
+from transperceive_ros.core.glass import map_file
 from transperceive_ros.core.glass.locator import GlassLocator
 from transperceive_ros.core.glass.prior import compute_prior
 from transperceive_ros.core.objects.anchoring import locate_objects
@@ -35,7 +36,7 @@ class Pipeline:
         self.modest = (
             Modest(settings.modest, settings.inference) if settings.modest.enabled else None
         )
-        self._locator = GlassLocator(settings)
+        self.locator = GlassLocator(settings, map_file.load(settings))
 
     def process(self, frame: Frame, stopwatch: Stopwatch | None = None) -> Result:
         """Call with frames in order: the glass map lasts from one to the next."""
@@ -54,7 +55,7 @@ class Pipeline:
             lap("glassformer")
 
         # The map: with all evidence so far, what is glass, what is free, and what is unknown?
-        glass = self._locator.update(scene, probability) if scene else None
+        glass = self.locator.update(scene, probability) if scene else None
         lap("panes")
 
         # Glassware: where is it in the image, and what does it stand on?

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import signal
 import sys
 
 import typer
@@ -23,7 +24,7 @@ from transperceive_ros.cli import (
     simulate,
     train,
 )
-from transperceive_ros.core.errors import UserError
+from transperceive_ros.core.errors import UserError, explained
 
 app = typer.Typer(
     help="Glass perception for robots: masks, repaired depth and obstacles. Needs no ROS.",
@@ -53,7 +54,11 @@ app.add_typer(evaluate.app, name="eval")
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as in the nodes, so that times compare
+    # `timeout`, Docker and systemd end a command as Ctrl-C does, so that results are closed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()
+    except MemoryError as error:
+        sys.exit(f"error: {explained(error)}")
     except (UserError, OSError) as error:
         sys.exit(f"error: {error}")

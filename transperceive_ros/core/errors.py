@@ -10,6 +10,13 @@ class UserError(Exception):
     """A fault that the user can fix. The message is one line: the cause, then the remedy."""
 
 
+def explained(error: Exception) -> str:
+    """One line on what cost a frame."""
+    if isinstance(error, MemoryError):
+        return "There is not enough memory: give smaller images, or free some."
+    return str(error) if isinstance(error, UserError) else f"Please report this bug: {error!r}"
+
+
 def kind_of(finding: str) -> str:
     """The same for findings that differ only in their figures."""
     return re.sub(r"\d+", "", finding)

@@ -10,12 +10,16 @@ import difflib
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from transperceive_ros.core.errors import UserError
 
+if TYPE_CHECKING:  # launch files read this module, under a Python that may lack OpenCV
+    from transperceive_ros.core.types import Stereo
+
 Triple = tuple[float, float, float]
 ZERO = (0.0, 0.0, 0.0)
+LIVE_GROUPS = ("mount", "echoes", "depth", "timing", "panes", "objects")
 
 
 def setting(
@@ -30,7 +34,7 @@ def setting(
 @dataclass(frozen=True)
 class RadarSettings:
     enabled: bool = setting(
-        True, "Whether one is expected and used. Under launch, the argument `radar` decides."
+        True, "Whether one is expected and used. The launch argument `radar` overrides it."
     )
     serial_port: str = setting(
         "", "Such as /dev/ttyUSB0. With no source given, local devices are searched."
@@ -51,8 +55,12 @@ class RadarSettings:
 @dataclass(frozen=True)
 class CameraSettings:
     namespace: str = setting(
-        "camera/camera", "Where the camera's topics are. In `run`, picks one of several cameras."
+        "camera/camera", "Where our driver publishes, and which of several cameras is used."
     )
+    colour_topic: str = setting("", "The colour image. Empty: found by its name.")
+    depth_topic: str = setting("", "The depth image. Empty: found by its name.")
+    colour_info_topic: str = setting("", "The colour's camera_info. Empty: the one beside it.")
+    depth_info_topic: str = setting("", "The depth's camera_info. Empty: the one beside it.")
     serial_number: str = setting("", "Which RealSense to open, where there are several.")
     recording: str = setting("", "A RealSense SDK recording to play in place of a camera.")
     width: int = setting(848, "Width of colour and depth, px.", (160, 4096))
@@ -91,6 +99,7 @@ class MountSettings:
     )
     base_frame: str = setting("base_link", "The robot's frame, z up.")
     odom_frame: str = setting("odom", "The frame in which panes are remembered.")
+    map_frame: str = setting("map", "The frame in which panes are kept for good, if TF has it.")
 
 
 @dataclass(frozen=True)
@@ -119,14 +128,23 @@ class EchoSettings:
 class DepthSettings:
     metres_per_count: float = setting(0.001, "Scale of 16-bit depth images.", (1e-5, 0.1))
     baseline_m: float = setting(
-        0.095, "Stereo baseline: 0.095 on a D455, 0.05 on a D435.", (0.01, 0.5)
+        0.095, "Stereo baseline. Left as it is, the camera's calibration replaces it.", (0.01, 0.5)
     )
-    min_range_m: float = setting(0.35, "Nearer than this, everything is a hole.", (0, 2))
+    min_range_m: float = setting(0.35, "Nearer than this, everything is a hole. Likewise.", (0, 2))
     max_range_m: float = setting(6.0, "Farther than this, everything may be a hole.", (0.5, 30))
     cloud_stride: int = setting(2, "depth/points has every nth row and column.", (1, 16))
     noise_at_1m_m: float = setting(
         0.004, "Standard deviation of depth at 1 m. It grows with the square of depth.", (0, 0.05)
     )
+
+    def with_stereo(self, stereo: Stereo | None) -> DepthSettings:
+        """With the calibration's values in place of those that the user has left alone."""
+        untouched = {
+            name: getattr(stereo, name)
+            for name in ("baseline_m", "min_range_m")
+            if stereo and getattr(self, name) == getattr(DepthSettings, name)
+        }
+        return replace(self, **untouched)
 
 
 @dataclass(frozen=True)
@@ -153,9 +171,22 @@ class PriorSettings:
 class PaneSettings:
     max_range_m: float = setting(5.0, "Panes are sought up to this distance.", (1, 12))
     min_width_m: float = setting(0.3, "Narrower openings are not reported as panes.", (0.05, 2))
-    memory_radius_m: float = setting(10.0, "Panes farther from the robot are forgotten.", (1, 100))
+    memory_radius_m: float = setting(
+        10.0, "Without a map frame, farther panes cease to be obstacles.", (1, 100)
+    )
     memory_s: float = setting(
-        300.0, "Panes unseen for this long are forgotten, unless within 1.5 m.", (1, 86400)
+        300.0, "So do panes unseen for this long, unless within 1.5 m.", (1, 86400)
+    )
+
+
+@dataclass(frozen=True)
+class MapSettings:
+    file: str = setting("", "A glass.yaml to load at start-up, and for glass/save_map to write.")
+    base_topic: str = setting("map", "The robot's own map, to which glass/merged_map adds glass.")
+    robot_radius_m: float = setting(
+        0.3,
+        "Its radius and 8 cm. Nav2's grids have no glass within this, so it is never trapped.",
+        (0.05, 2),
     )
 
 
@@ -168,9 +199,7 @@ class ObjectSettings:
 
 @dataclass(frozen=True)
 class NetworkSettings:
-    enabled: bool = setting(
-        True, "Whether it runs. Under launch, the argument of its name decides."
-    )
+    enabled: bool = setting(True, "Whether it runs. The launch argument of its name overrides it.")
     model: str = setting("", "An exported .onnx model. Empty: the shipped one.")
 
 
@@ -202,6 +231,7 @@ class Settings:
     timing: TimingSettings = TimingSettings()
     prior: PriorSettings = PriorSettings()
     panes: PaneSettings = PaneSettings()
+    map: MapSettings = MapSettings()
     objects: ObjectSettings = ObjectSettings()
     glassformer: NetworkSettings = NetworkSettings()
     modest: NetworkSettings = NetworkSettings()
@@ -227,6 +257,14 @@ class Parameter:
     about: str
     limits: tuple[float, float] | None
     choices: tuple[str, ...]
+
+    @property
+    def is_live(self) -> bool:
+        """Whether a running node can take a new value."""
+        group, key = self.name.split(".")
+        return self.name in ("map.file", "map.robot_radius_m") or (
+            group in LIVE_GROUPS and not key.endswith("_frame")
+        )
 
     @property
     def expects(self) -> str:

@@ -16,6 +16,8 @@ from transperceive_ros.core.notes import Note
 
 NS = 1_000_000_000
 MAX_RADAR_RANGE_M = 100.0
+MAX_BINS = 16384  # of a radar frame; an A121's buffer holds 4095
+MAX_DISPARITY_PX = 115  # a RealSense searches 126, and is unsure of the last tenth
 MASK_LEVEL = 128  # of 255: from here up, a probability image or a graded prior says glass
 
 
@@ -29,6 +31,7 @@ class RangeProfile:
     pulse_m: np.ndarray | None = None  # full width at half maximum, where the driver tells it
     subsweep: np.ndarray | None = None
     frame_id: str = "radar_link"
+    transit_ns: int = 0  # in the driver: how long it took to cross the cable
 
     @property
     def plausible(self) -> bool:
@@ -53,6 +56,18 @@ class Echo:
         return {"range_m": round(self.range_m, 4), "snr_db": round(self.snr_db, 1)}
 
 
+@dataclass(frozen=True)
+class Stereo:
+    """What a depth camera's calibration tells of its two imagers."""
+
+    imager: Camera
+    baseline_m: float
+
+    @property
+    def min_range_m(self) -> float:
+        return self.imager.fx * self.baseline_m / MAX_DISPARITY_PX
+
+
 @dataclass(frozen=True, eq=False)
 class Frame:
     """A colour image and all that is known at its stamp. `optical` is the colour camera's frame."""
@@ -70,6 +85,9 @@ class Frame:
     notes: tuple[Note, ...] = ()
     # Radar frames before `radar` that no earlier frame took, each with its `optical_from_radar`.
     earlier_radar: tuple[tuple[RangeProfile, np.ndarray], ...] = ()
+    stereo: Stereo | None = None
+    odom_frame_id: str = "odom"
+    site_from_odom: np.ndarray | None = None  # by the robot's localisation; its `map` frame
 
 
 class Evidence(str, Enum):

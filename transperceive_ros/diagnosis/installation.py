@@ -80,8 +80,7 @@ def _backbone(settings: Settings) -> str:
 def _radar(settings: Settings) -> str:
     from transperceive_ros.sensors import acconeer  # an extra
 
-    config = acconeer.load_config(settings.radar.config_file)
-    with closing(acconeer.stream(settings.radar, config)) as stream:
+    with closing(acconeer.stream(settings.radar, acconeer.chosen_config(settings))) as stream:
         frames = list(islice(stream, 3))
     check = checks.RadarCheck(settings)
     for frame in frames:
@@ -101,6 +100,7 @@ def _camera(settings: Settings) -> str:
         raise UserError("The camera's recording holds no frames: correct camera.recording.")
     (shot,) = shots
     depth_m = np.zeros(1) if shot.depth_m is None else shot.depth_m
-    if fault := checks.depth_fault(depth_m, settings.depth) or checks.colour_fault(shot.colour):
+    limits = settings.depth.with_stereo(shot.stereo)
+    if fault := checks.depth_fault(depth_m, limits) or checks.colour_fault(shot.colour):
         raise UserError(fault.text)
     return f"streams {shot.camera.width}x{shot.camera.height}"

@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime as ort
 from onnx import TensorProto, helper
 
@@ -49,6 +50,24 @@ def provider_chain(provider: str, model: bytes) -> list[tuple[str, dict[str, str
     return [(TENSORRT, options), (CUDA, {})]
 
 
+def at_opset_18(model: bytes) -> bytes:
+    """The same graph, in the last operator set for whose Resize older CUDA providers have a kernel.
+
+    Of what our networks use, the next two sets only add types, and Gelu, which the runtime has too.
+    """
+    parsed = onnx.load_from_string(model)
+    standard = next(each for each in parsed.opset_import if not each.domain)
+    if standard.version != 20:
+        return model
+    standard.version = 18
+    parsed.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+    for node in (each for each in parsed.graph.node if each.op_type == "Gelu"):
+        tanh = any(each.s == b"tanh" for each in node.attribute)
+        node.domain, node.op_type = "com.microsoft", "FastGelu" if tanh else "Gelu"
+        node.ClearField("attribute")
+    return bytes(parsed.SerializeToString())
+
+
 class Session:
     def __init__(self, model: bytes, settings: InferenceSettings) -> None:
         options = ort.SessionOptions()
@@ -57,6 +76,7 @@ class Session:
         options.add_session_config_entry("session.force_spinning_stop", "1")
         options.add_session_config_entry("session.intra_op.spin_duration_us", "50")
         self.provider = choose_provider(settings.device)
+        model = at_opset_18(model) if self.provider == CUDA else model
         self._session = ort.InferenceSession(
             model, options, providers=provider_chain(self.provider, model)
         )

@@ -6,32 +6,18 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import cv2
 import numpy as np
 
-from transperceive_ros.core import images
 from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.geometry.camera import Camera
 from transperceive_ros.core.inputs.readings import Colour, Depth, Intrinsics, Link, Odometry
-from transperceive_ros.core.types import NS, RangeProfile
+from transperceive_ros.core.outputs.grids import Grid
+from transperceive_ros.core.types import MAX_BINS, NS, RangeProfile, Stereo
+from transperceive_ros.messages import pictures
+from transperceive_ros.messages.pictures import Bridge
 
-# Type, channels, and the conversion to RGB.
-ENCODINGS = {
-    "rgb8": ("u1", 3, None),
-    "bgr8": ("u1", 3, cv2.COLOR_BGR2RGB),
-    "rgba8": ("u1", 4, cv2.COLOR_RGBA2RGB),
-    "bgra8": ("u1", 4, cv2.COLOR_BGRA2RGB),
-    "mono8": ("u1", 1, cv2.COLOR_GRAY2RGB),
-    "yuv422_yuy2": ("u1", 2, cv2.COLOR_YUV2RGB_YUY2),
-    "yuv422": ("u1", 2, cv2.COLOR_YUV2RGB_UYVY),
-    "mono16": ("u2", 1, None),
-    "16UC1": ("u2", 1, None),
-    "32FC1": ("f4", 1, None),
-}
 POINT_FIELD_TYPES = dict(enumerate(["i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"], start=1))
-MAX_BINS = 16384  # an A121's buffer holds 4095
-PNG_SIGNATURE = b"\x89PNG"
 
 
 def stamp_ns(message: Any) -> int:
@@ -42,43 +28,35 @@ def frame_id(message: Any) -> str:
     return str(message.header.frame_id).lstrip("/")  # ROS 1 wrote a leading slash
 
 
-def pixels(message: Any) -> np.ndarray:
-    """An Image's pixels, without row padding. The array may be read-only."""
-    if message.encoding not in ENCODINGS:
-        raise UserError(
-            f"Image encoding '{message.encoding}' is not supported: use one of "
-            f"{', '.join(ENCODINGS)}."
-        )
-    images.check_size((message.width, message.height), "An image")
-    code, channels, _ = ENCODINGS[message.encoding]
-    dtype = np.dtype((">" if message.is_bigendian else "<") + code)
-    row_bytes = message.width * channels * dtype.itemsize
-    if not 0 < row_bytes <= message.step or not 0 < message.height * message.step <= len(
-        message.data
-    ):
-        raise UserError(
-            f"A {message.width}x{message.height} image has too few bytes: check its publisher."
-        )
-    shape, strides = (
-        (message.height, message.width, channels),
-        (message.step, channels * dtype.itemsize, dtype.itemsize),
-    )
-    array = np.ascontiguousarray(np.ndarray(shape, dtype, message.data, strides=strides), code)
-    return array[..., 0] if channels == 1 else array
-
-
-def colour(message: Any) -> Colour:
+def colour(message: Any, bridge: Bridge) -> Colour:
     """From an Image or a CompressedImage."""
-    return Colour(stamp_ns(message), frame_id(message), partial(_rgb, message))
+    return Colour(stamp_ns(message), frame_id(message), partial(pictures.rgb, message, bridge))
 
 
-def depth(message: Any, metres_per_count: float) -> Depth:
+def depth(message: Any, bridge: Bridge, metres_per_count: float) -> Depth:
     """From an Image, or a CompressedImage of the compressedDepth transport."""
-    return Depth(stamp_ns(message), frame_id(message), partial(_metres, message, metres_per_count))
+    load = partial(pictures.metres, message, bridge, metres_per_count)
+    return Depth(stamp_ns(message), frame_id(message), load)
 
 
-def intrinsics(message: Any, of_depth: bool = False) -> Intrinsics:
-    return Intrinsics(frame_id(message), partial(_camera, message), of_depth)
+def intrinsics(message: Any, of_depth: bool = False, rectified: bool = False) -> Intrinsics:
+    return Intrinsics(frame_id(message), partial(_camera, message, rectified), of_depth)
+
+
+def stereo(message: Any) -> Stereo | None:
+    """From the camera_info of a stereo pair's second imager."""
+    focal_px, _, _, shift = _matrices(message)[2][:4]
+    if not (focal_px > 0 and 0.01 <= abs(shift) / focal_px <= 0.5):
+        return None
+    return Stereo(_camera(message, rectified=True), float(abs(shift) / focal_px))
+
+
+def grid(message: Any) -> Grid:
+    info = message.info
+    if not info.resolution > 0 or not 0 < info.width * info.height == len(message.data):
+        raise UserError("The robot's map is empty or cut short: check its publisher.")
+    cells = np.frombuffer(message.data, np.int8).reshape(info.height, info.width)
+    return Grid(frame_id(message), pose(info.origin), info.resolution, cells)
 
 
 def is_range_profile(cloud: Any) -> bool:
@@ -121,24 +99,26 @@ def range_profile(cloud: Any) -> RangeProfile:
 
 
 def odometry(message: Any) -> Odometry:
-    pose = _pose(message.pose.pose.position, message.pose.pose.orientation)
     return Odometry(
         stamp_ns(message),
         frame_id(message) or "odom",
         message.child_frame_id.lstrip("/") or "base_link",
-        pose,
+        pose(message.pose.pose),
     )
 
 
 def links(message: Any, static: bool) -> Iterator[Link]:
     for each in message.transforms:
-        pose = _pose(each.transform.translation, each.transform.rotation)
         yield Link(
             None if static else stamp_ns(each),
             frame_id(each),
             each.child_frame_id.lstrip("/"),
-            pose,
+            _pose(each.transform.translation, each.transform.rotation),
         )
+
+
+def pose(message: Any) -> np.ndarray:
+    return _pose(message.position, message.orientation)
 
 
 def _pose(position: Any, rotation: Any) -> np.ndarray:
@@ -153,48 +133,25 @@ def _pose(position: Any, rotation: Any) -> np.ndarray:
     return poses.from_quaternion(xyz, xyzw)
 
 
-def _rgb(message: Any) -> np.ndarray:
-    if not hasattr(message, "encoding"):
-        return cv2.cvtColor(
-            images.decode(message.data, cv2.IMREAD_COLOR, "A compressed colour image"),
-            cv2.COLOR_BGR2RGB,
-        )
-    image = pixels(message)
-    if image.dtype != np.uint8:
+def _matrices(info: Any) -> list[Any]:
+    """K, D and P, which ROS 1 wrote in capitals."""
+    return [getattr(info, name) for name in ("kdp" if hasattr(info, "k") else "KDP")]
+
+
+def _camera(info: Any, rectified: bool) -> Camera:
+    matrix, distortion, projection = _matrices(info)
+    fx, fy, cx, cy = (float(matrix[index]) for index in (0, 4, 2, 5))
+    if rectified:
+        distortion = ()
+        if any(projection):
+            fx, fy, cx, cy = (float(projection[index]) for index in (0, 5, 2, 6))
+    if any(distortion) and info.distortion_model not in ("plumb_bob", "rational_polynomial"):
         raise UserError(
-            f"The colour topic has encoding '{message.encoding}': give it 8-bit colour."
-        )
-    if image.shape[2:] == (2,) and message.width % 2:
-        raise UserError("A YUV 4:2:2 image has an odd width: check its publisher.")
-    conversion = ENCODINGS[message.encoding][2]
-    return image if conversion is None else cv2.cvtColor(image, conversion)
-
-
-def _metres(message: Any, metres_per_count: float) -> np.ndarray:
-    if hasattr(message, "encoding"):
-        return images.depth_to_metres(pixels(message), "The depth topic", metres_per_count)
-    data = bytes(message.data)
-    start = data.find(PNG_SIGNATURE, 0, 16)
-    if start < 0:
-        raise UserError(
-            f"Depth is compressed as '{message.format}', which is lossy or unknown: record it "
-            "raw or as compressedDepth PNG."
-        )
-    image = images.decode(data[start:], cv2.IMREAD_UNCHANGED, "A compressed depth image")
-    if message.format.startswith("32FC1") and start == 12:
-        # compressedDepth stores float depth as its inverse, with the scale in a header.
-        scale, offset = np.frombuffer(data, "<f4", 2, 4)
-        with np.errstate(divide="ignore"):
-            image = np.where(image > 0, scale / (image - offset), np.nan).astype(np.float32)
-    return images.depth_to_metres(image, "The depth topic", metres_per_count)
-
-
-def _camera(message: Any) -> Camera:
-    matrix, distortion = (message.k, message.d) if hasattr(message, "k") else (message.K, message.D)
-    if any(distortion) and message.distortion_model not in ("plumb_bob", "rational_polynomial"):
-        raise UserError(
-            f"Distortion model '{message.distortion_model}' is not supported: rectify the image."
+            f"Distortion model '{info.distortion_model}' is not supported: rectify the image."
         )
     padded = (*map(float, distortion), *[0.0] * 8)[: 8 if len(distortion) > 5 else 5]
-    fx, fy, cx, cy = (float(matrix[index]) for index in (0, 4, 2, 5))
-    return Camera(message.width, message.height, fx, fy, cx, cy, padded)
+    if (crop := info.roi).width and crop.height:
+        return Camera(
+            crop.width, crop.height, fx, fy, cx - crop.x_offset, cy - crop.y_offset, padded
+        )
+    return Camera(info.width, info.height, fx, fy, cx, cy, padded)

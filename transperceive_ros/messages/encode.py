@@ -9,7 +9,8 @@ import numpy as np
 from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.geometry.camera import Camera
 from transperceive_ros.core.inputs.readings import Link
-from transperceive_ros.core.types import NS, RangeProfile
+from transperceive_ros.core.outputs.grids import Grid
+from transperceive_ros.core.types import NS, RangeProfile, Stereo
 
 Fields = dict[str, Any]
 OK, WARN, ERROR = 0, 1, 2  # diagnostic levels
@@ -27,6 +28,10 @@ def header(stamp_ns: int, frame_id: str) -> Fields:
 
 def xyz(vector: poses.Vector) -> Fields:
     return dict(zip("xyzw", map(float, vector), strict=False))
+
+
+def pose(matrix: np.ndarray) -> Fields:
+    return {"position": xyz(matrix[:3, 3]), "orientation": xyz(poses.quaternion(matrix))}
 
 
 def image(head: Fields, pixels: np.ndarray) -> Fields:
@@ -55,6 +60,23 @@ def camera_info(head: Fields, camera: Camera) -> Fields:
     }
 
 
+def stereo_info(head: Fields, stereo: Stereo) -> Fields:
+    """The second imager's camera_info, whose projection holds the baseline."""
+    fields = camera_info(head, stereo.imager)
+    fields["p"][3] = -stereo.imager.fx * stereo.baseline_m
+    return fields
+
+
+def grid(stamp_ns: int, drawn: Grid) -> Fields:
+    height, width = drawn.cells.shape
+    size = {"resolution": drawn.cell_m, "width": width, "height": height}
+    return {
+        "header": header(stamp_ns, drawn.frame_id),
+        "info": size | {"origin": pose(drawn.frame_from_grid)},
+        "data": drawn.cells.ravel(),
+    }
+
+
 def cloud(head: Fields, points: np.ndarray, **extra: np.ndarray) -> Fields:
     """Finite (n, 3) points, and further float32 fields by name."""
     table = np.empty((len(points), 3 + len(extra)), "<f4")
@@ -77,6 +99,19 @@ def cloud(head: Fields, points: np.ndarray, **extra: np.ndarray) -> Fields:
     }
 
 
+def scan(
+    head: Fields, bearings_rad: np.ndarray, ranges_m: np.ndarray, max_range_m: float
+) -> Fields:
+    return {
+        "header": head,
+        "angle_min": float(bearings_rad[0]),
+        "angle_max": float(bearings_rad[-1]),
+        "angle_increment": float(bearings_rad[1] - bearings_rad[0]),
+        "range_max": max_range_m,
+        "ranges": ranges_m.astype(np.float32),
+    }
+
+
 def range_profile(profile: RangeProfile) -> Fields:
     known = {
         "amplitude": profile.amplitude,
@@ -89,30 +124,21 @@ def range_profile(profile: RangeProfile) -> Fields:
     )
 
 
-def transforms(link: Link) -> Fields:
-    pose = link.parent_from_child
-    transform = {"translation": xyz(pose[:3, 3]), "rotation": xyz(poses.quaternion(pose))}
-    return {
-        "transforms": [
-            {
-                "header": header(link.stamp_ns or 0, link.parent),
-                "child_frame_id": link.child,
-                "transform": transform,
-            }
-        ]
-    }
+def transforms(*links: Link) -> Fields:
+    def stamped(link: Link) -> Fields:
+        position, orientation = pose(link.parent_from_child).values()
+        transform = {"translation": position, "rotation": orientation}
+        return _ends(link) | {"transform": transform}
+
+    return {"transforms": [stamped(link) for link in links]}
 
 
 def odometry(link: Link) -> Fields:
-    pose = {
-        "position": xyz(link.parent_from_child[:3, 3]),
-        "orientation": xyz(poses.quaternion(link.parent_from_child)),
-    }
-    return {
-        "header": header(link.stamp_ns or 0, link.parent),
-        "child_frame_id": link.child,
-        "pose": {"pose": pose},
-    }
+    return _ends(link) | {"pose": {"pose": pose(link.parent_from_child)}}
+
+
+def _ends(link: Link) -> Fields:
+    return {"header": header(link.stamp_ns or 0, link.parent), "child_frame_id": link.child}
 
 
 def diagnostics(

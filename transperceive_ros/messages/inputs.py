@@ -4,22 +4,13 @@ from __future__ import annotations
 
 from transperceive_ros.core.inputs.readings import Colour, Depth, Intrinsics, Odometry, Reading
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.types import RangeProfile
+from transperceive_ros.core.types import RangeProfile, Stereo
 from transperceive_ros.messages import encode, outputs, topics
 
 
 def types(settings: Settings) -> dict[str, str]:
-    camera = {
-        name: topics.CAMERA[name]
-        for name in (topics.COLOUR, topics.COLOUR_INFO, topics.ALIGNED_DEPTH)
-    }
-    return (
-        topics.under(
-            settings.camera.namespace, camera | {topics.RAW_DEPTH_INFO: topics.CAMERA_INFO}
-        )
-        | topics.RADAR
-        | {"odom": topics.ODOMETRY}
-    )
+    camera = topics.under(settings.camera.namespace, topics.CAMERA)
+    return camera | topics.RADAR | {"odom": topics.ODOMETRY}
 
 
 def messages(reading: Reading, now_ns: int, settings: Settings) -> outputs.Messages:
@@ -31,7 +22,7 @@ def messages(reading: Reading, now_ns: int, settings: Settings) -> outputs.Messa
             settings.camera.namespace, {name: lambda: encode.image(header, reading.load())}
         )
     if isinstance(reading, Intrinsics):
-        name = topics.RAW_DEPTH_INFO if reading.of_depth else topics.COLOUR_INFO
+        name = topics.ALIGNED_DEPTH_INFO if reading.of_depth else topics.COLOUR_INFO
         return topics.under(
             settings.camera.namespace,
             {
@@ -40,6 +31,10 @@ def messages(reading: Reading, now_ns: int, settings: Settings) -> outputs.Messa
                 )
             },
         )
+    if isinstance(reading, Stereo):
+        header = encode.header(now_ns, settings.camera.frame_id)
+        info = {topics.STEREO_INFO: lambda: encode.stereo_info(header, reading)}
+        return topics.under(settings.camera.namespace, info)
     if isinstance(reading, RangeProfile):
         return outputs.radar(reading, settings)
     return {"odom": lambda: encode.odometry(reading)} if isinstance(reading, Odometry) else {}

@@ -11,19 +11,17 @@ from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.geometry.camera import subsample
 from transperceive_ros.core.glass.free_space import crossing_range_m
 from transperceive_ros.core.glass.known_glass import KnownGlass
-from transperceive_ros.core.outputs import obstacles
-from transperceive_ros.core.outputs.drawing import GLASS_RGB, SUSPECTED_RGB
+from transperceive_ros.core.outputs import grids, obstacles
 from transperceive_ros.core.outputs.result import Result
 from transperceive_ros.core.scene.echoes import searched_range_m
 from transperceive_ros.core.scene.radar_view import echoes_of
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.types import MASK_LEVEL, Evidence, Frame, Objects, Pane, RangeProfile
-from transperceive_ros.messages import encode
+from transperceive_ros.core.types import MASK_LEVEL, Frame, Objects, Pane, RangeProfile
+from transperceive_ros.messages import encode, markers
 from transperceive_ros.messages.encode import Fields
 
 Messages = dict[str, Callable[[], Fields]]
 INFRARED = 1  # Range knows no radar, and of its two kinds this one is electromagnetic
-TRIANGLE_LIST, TEXT, DELETE_ALL = 11, 9, 3
 
 
 def everything(result: Result, settings: Settings) -> Messages:
@@ -90,12 +88,14 @@ def panes(result: Result, settings: Settings) -> Messages:
     frame, glass = result.frame, result.glass
     if glass is None or result.blind:
         return {}
-    return {
+    pose = frame.odom_from_optical
+    local: Messages = {} if pose is None else {"glass/local_map": partial(_local_map, glass, pose)}
+    return local | {
         "glass/obstacles": partial(_cloud, glass.panes, glass),
         "glass/suspected": partial(_cloud, glass.suspected, glass),
         "glass/free": lambda: encode.cloud(_header(frame), obstacles.free_ray_ends(glass)),
         "glass/scan": lambda: _scan(frame, glass, settings),
-        "markers": lambda: _markers(frame, glass),
+        "markers": lambda: markers.of_glass(glass, settings),
     }
 
 
@@ -145,42 +145,10 @@ def _scan(frame: Frame, glass: KnownGlass, settings: Settings) -> Fields:
     ranges_m = crossing_range_m(
         [pane.moved(scan_from_optical) for pane in glass.in_optical(glass.panes)], bearings
     )
-    return {
-        "header": encode.header(frame.stamp_ns, frame_id),
-        "angle_min": float(bearings[0]),
-        "angle_max": float(bearings[-1]),
-        "angle_increment": float(bearings[1] - bearings[0]),
-        "range_max": 2 * settings.panes.memory_radius_m,
-        # NaN is unknown, where inf would be clear.
-        "ranges": np.where(np.isfinite(ranges_m), ranges_m, np.nan).astype(np.float32),
-    }
+    ranges_m = np.where(np.isfinite(ranges_m), ranges_m, np.nan)  # inf would read as clear
+    header = encode.header(frame.stamp_ns, frame_id)
+    return encode.scan(header, bearings, ranges_m, 2 * settings.panes.memory_radius_m)
 
 
-def _markers(frame: Frame, glass: KnownGlass) -> Fields:
-    markers: list[Fields] = [{"header": _header(frame), "action": DELETE_ALL}]
-    for number, pane in enumerate(glass.in_optical(glass.panes + glass.suspected)):
-        rgb = GLASS_RGB if number < len(glass.panes) else SUSPECTED_RGB
-        alpha = 0.2 if Evidence.MEMORY in pane.evidence else 0.45
-        sheet = {
-            "ns": "panes",
-            "type": TRIANGLE_LIST,
-            "scale": encode.xyz((1, 1, 1)),
-            "color": dict(zip("rgba", (*(channel / 255 for channel in rgb), alpha), strict=True)),
-            "points": [
-                encode.xyz(corner) for corner in pane.corners[[0, 1, 2, 0, 2, 3, 2, 1, 0, 3, 2, 0]]
-            ],
-            "pose": {"orientation": {"w": 1.0}},
-        }
-        label = {
-            "ns": "evidence",
-            "type": TEXT,
-            "scale": encode.xyz((0, 0, 0.1)),
-            "color": dict.fromkeys("rgba", 1.0),
-            "text": "+".join(sorted(each.value for each in pane.evidence)),
-            "pose": {"position": encode.xyz(pane.corners.mean(0)), "orientation": {"w": 1.0}},
-        }
-        markers += [
-            {"header": _header(frame), "id": number, "lifetime": {"sec": 2}, **each}
-            for each in (sheet, label)
-        ]
-    return {"markers": markers}
+def _local_map(glass: KnownGlass, odom_from_optical: np.ndarray) -> Fields:
+    return encode.grid(glass.scene.frame.stamp_ns, grids.local_grid(glass, odom_from_optical))

@@ -11,8 +11,9 @@ from typing import Any
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from transperceive_ros.core.errors import UserError
+from transperceive_ros.core.errors import UserError, explained
 from transperceive_ros.core.settings import PARAMETERS, Settings
 from transperceive_ros.messages import encode, topics
 from transperceive_ros.messages.outputs import Messages
@@ -23,6 +24,7 @@ from transperceive_ros.nodes.hub import HUB, LOCAL
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 RETRY_S = 10.0
 QUEUE = 5
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class StageNode(LifecycleNode):
@@ -37,6 +39,7 @@ class StageNode(LifecycleNode):
         self.while_configured, self.while_active = ExitStack(), ExitStack()
         self._outputs: dict[str, tuple[str, str, Any]] = {}
         self._repeats: dict[float, list[Callable[[], None]]] = {}
+        self._retuners: list[Callable[[Settings], None]] = []
         self._state = "unconfigured"
         parameters.declare(self, self.GROUPS)
         about = "Configure and activate at start-up. Turn off under a lifecycle manager."
@@ -62,12 +65,33 @@ class StageNode(LifecycleNode):
             if (output := self._outputs.get(topic)) is None:
                 continue
             name, kind, publisher = output
-            near, far = HUB.listener_count(name), publisher.get_subscription_count()
+            near = HUB.listener_count(name)
+            far = publisher.get_subscription_count() or topic in topics.LATCHED
             fields = make() if near or far else {}
             if near:
                 HUB.deliver((name, LOCAL), conversion.by_reference(kind, fields))
             if far:
                 publisher.publish(conversion.build(kind, fields))
+
+    def is_heard(self, topic: str) -> bool:
+        return bool(self._outputs[topic][2].get_subscription_count())
+
+    def serve(self, kind: Any, name: str, work: Callable[[Any], str]) -> None:
+        """A service of `std_srvs` while the node is active. `work` gives the answer's message."""
+
+        def answer(request: Any, response: Any) -> Any:
+            try:
+                response.message, response.success = work(request), True
+            except Exception as error:
+                response.message = str(error) if isinstance(error, OSError) else explained(error)
+            return response
+
+        self.while_active.callback(self.destroy_service, self.create_service(kind, name, answer))
+
+    def follow_settings(self, retune: Callable[[Settings], None]) -> None:
+        """For whatever holds settings of its own, while the node is active."""
+        self._retuners.append(retune)
+        self.while_active.callback(self._retuners.remove, retune)
 
     def every(self, period_s: float, callback: Callable[[], None]) -> None:
         """Runs even when simulated time stands still."""
@@ -92,13 +116,10 @@ class StageNode(LifecycleNode):
         """A bad message or a bug costs one frame and an error status, and never the node."""
         try:
             work(*arguments)
-        except UserError as error:
-            self.health.report(encode.ERROR, str(error))
         except Exception as error:
-            self.health.report(
-                encode.ERROR, f"A frame was lost to a bug, please report it: {error!r}"
-            )
-            self.get_logger().error(traceback.format_exc(), once=True)
+            self.health.report(encode.ERROR, explained(error))
+            if not isinstance(error, UserError):
+                self.get_logger().error(traceback.format_exc(), once=True)
 
     def bring_up(self) -> None:
         """Tried until it succeeds once, since a missing model may turn up."""
@@ -114,7 +135,9 @@ class StageNode(LifecycleNode):
             self.settings = parameters.read(self)
             for topic, kind in self.load().items():
                 publisher = self.create_lifecycle_publisher(
-                    conversion.message_class(kind), topic, QUEUE
+                    conversion.message_class(kind),
+                    topic,
+                    LATCHED if topic in topics.LATCHED else QUEUE,
                 )
                 self.while_configured.callback(self.destroy_lifecycle_publisher, publisher)
                 self._outputs[topic] = (name := self.resolve_topic_name(topic)), kind, publisher
@@ -156,14 +179,16 @@ class StageNode(LifecycleNode):
     def _check_parameters(self, changes: list[Any]) -> Any:
         ours = {change.name: change.value for change in changes if change.name in PARAMETERS}
         try:
-            Settings().updated(ours)
+            settings = self.settings.updated(ours)
         except UserError as error:
             return SetParametersResult(successful=False, reason=str(error))
-        if ours and self._state != "unconfigured":
-            return SetParametersResult(
-                successful=False,
-                reason="Parameters are read on configuration: deactivate and clean up first.",
-            )
+        fixed = [name for name in ours if not PARAMETERS[name].is_live]
+        if fixed and self._state != "unconfigured":
+            reason = f"{fixed[0]} is read on configuration: deactivate and clean up first."
+            return SetParametersResult(successful=False, reason=reason)
+        self.settings = settings
+        for retune in self._retuners:
+            retune(settings)
         return SetParametersResult(successful=True)
 
     def _publish_diagnostics(self) -> None:

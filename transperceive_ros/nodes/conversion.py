@@ -10,9 +10,17 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from cv_bridge import CvBridge
 
+from transperceive_ros.messages import pictures
 from transperceive_ros.messages.encode import Fields
 from transperceive_ros.messages.topics import IMAGE
+
+BRIDGE = CvBridge().imgmsg_to_cv2
+
+
+def pixels(image: Any) -> np.ndarray:
+    return pictures.pixels(image, BRIDGE)
 
 
 @cache

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from itertools import takewhile
@@ -16,6 +17,7 @@ CLASSES = {
     "modest_node": "ModestNode",
     "fusion_node": "FusionNode",
     "replay_node": "ReplayNode",
+    "simulator_node": "SimulatorNode",
 }
 
 
@@ -30,6 +32,8 @@ def _run(*names: str) -> None:
     except ImportError as error:
         if error.name in ("rclpy", "rcl_interfaces"):
             remedy = "source your ROS 2 distribution's setup.bash"
+        elif error.name in ("cv_bridge", "std_srvs"):
+            remedy = "run 'rosdep install --from-paths src' in your workspace"
         elif "numpy" in str(error).lower() and error.name != "numpy":
             remedy = "ROS was compiled for NumPy 1, so run: pip install 'numpy<2'"
         else:
@@ -46,6 +50,8 @@ def one_process() -> None:
     _run(*dict.fromkeys(names))
 
 
-radar_node, realsense_node, prior_node, glassformer_node, modest_node, fusion_node, replay_node = (
-    partial(_run, name) for name in CLASSES
-)
+def __getattr__(name: str) -> Callable[[], None]:
+    """Each node is an executable too."""
+    if name not in CLASSES:
+        raise AttributeError(name)
+    return partial(_run, name)

@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from functools import partial
-from posixpath import join
 from typing import Any
 
-from transperceive_ros.core.inputs.frames import FrameBuilder
-from transperceive_ros.core.inputs.readings import Colour, Depth, Reading
+from transperceive_ros.core.inputs.frames import PICTURE_HISTORY, FrameBuilder
+from transperceive_ros.core.inputs.readings import Colour, Depth, Link, Reading
+from transperceive_ros.core.inputs.transforms import TransformTree
 from transperceive_ros.core.types import Frame
 from transperceive_ros.messages import decode, encode, topics
-from transperceive_ros.nodes import optional
-from transperceive_ros.nodes.base import StageNode
-from transperceive_ros.nodes.subscriptions import Input
+from transperceive_ros.nodes.base import LATCHED, StageNode
+from transperceive_ros.nodes.camera_input import CameraInput
+from transperceive_ros.nodes.subscriptions import Input, listen
+from transperceive_ros.nodes.tf import Tf
 from transperceive_ros.nodes.worker import Worker
 
 SETTLE_S = 0.08  # a little more than one radar frame
 STARTUP_S = 5.0
 AUTHORS_RADAR = "/acconeer/range_profile"
-Pair = tuple[Colour, Depth | None]
+PAUSED = "Paused, so no obstacles are published: call glass/pause with false to go on."
 Work = Callable[[Frame, list[Any] | None], None]
 
 
@@ -29,44 +31,26 @@ class Feed:
     """`geometry` adds depth, radar and poses to the colour images."""
 
     def __init__(self, node: StageNode, geometry: bool = False) -> None:
-        self._node, self._geometry = node, geometry
+        self._node, self._geometry, self.paused = node, geometry, False
         self._changed = threading.Condition()
         self._topics: dict[str, str] = {}
         self._builder = FrameBuilder(node.settings, self._topics)
-        self._workers: list[Worker[Pair]] = []
-        self._pairing = optional.Pairing(node.settings.timing.depth_skew_s, self._on_pair)
+        self._workers: list[Worker[tuple[Colour, Depth | None]]] = []
+        self._waiting: deque[Colour] = deque(maxlen=PICTURE_HISTORY // 3)  # for their depth
         self._colour_s = time.monotonic() + STARTUP_S
         self._unpaired_since_s: float | None = None
 
-        self._inputs = {
-            "colour": self._camera_input({topics.COLOUR: "compressed"}, self._on_colour)
-        }
-        self._camera_input(
-            {topics.COLOUR_INFO: None}, lambda info: self._add(decode.intrinsics(info))
-        )
-        node.repeat_while_active(1.0, self._watch)
+        self._camera = CameraInput(node, self._add, self._topics, geometry)
+        self.tf = Tf(node, self._add if geometry else None, self._drop_tree)
+        self._radar = None
         if geometry:
-            self._inputs["depth"] = self._camera_input(
-                {topics.ALIGNED_DEPTH: "compressedDepth", topics.RAW_DEPTH: "compressedDepth"},
-                self._on_depth,
-            )
-            self._camera_input(
-                {topics.RAW_DEPTH_INFO: None},
-                lambda info: self._add(decode.intrinsics(info, of_depth=True)),
-            )
-            self._inputs["radar"] = Input(
-                node,
-                dict.fromkeys(("radar/range_profile", AUTHORS_RADAR), topics.CLOUD),
-                lambda cloud: self._add(decode.range_profile(cloud)),
-                20,
-            )
-            Input(
-                node,
-                {"odom": topics.ODOMETRY},
-                lambda message: self._add(decode.odometry(message)),
-                50,
-            )
-            optional.listen_to_tf(node, self._add)
+            radars = dict.fromkeys(("radar/range_profile", AUTHORS_RADAR), topics.CLOUD)
+            self._radar = Input(node, radars, lambda x: self._add(decode.range_profile(x)), 20)
+            Input(node, {"odom": topics.ODOMETRY}, lambda x: self._add(decode.odometry(x)), 50)
+        for topic, kind in topics.PAUSED.items():
+            listen(node, topic, kind, lambda x: setattr(self, "paused", x.data), LATCHED)
+        node.follow_settings(self._builder.retune)
+        node.repeat_while_active(1.0, self._watch)
         self._watch()
 
     def follow(
@@ -75,76 +59,70 @@ class Feed:
         """Calls `work(frame, lead images)` in a thread. One such may take every radar frame."""
         build = self._builder.build_next if takes_radar else self._builder.build
 
-        def process(pair: Pair, images: list[Any] | None) -> None:
-            colour, depth = pair
+        def process(pair: tuple[Colour, Depth | None], images: list[Any] | None) -> None:
+            if self.paused:
+                return
             with self._changed:
                 # The radar frame nearest to the image may still be on its way.
-                self._changed.wait_for(partial(self._builder.ready, colour.stamp_ns), SETTLE_S)
-                frame = build(colour, depth or self._builder.depth_for(colour.stamp_ns))
+                self._changed.wait_for(partial(self._builder.ready, pair[0].stamp_ns), SETTLE_S)
+                frame = build(*pair)
             work(frame, images)
 
         self._workers.append(Worker(self._node, name, process, lead))
 
-    def in_tf(self, target: str, source: str, stamp_ns: int) -> bool:
+    def in_tf(self, link: Link, stamp_ns: int) -> bool:
         with self._changed:
-            return self._builder.mounting.tree.lookup(target, source, stamp_ns) is not None
+            return self._builder.mounting.tree.lookup(link.parent, link.child, stamp_ns) is not None
 
-    def _camera_input(
-        self, transports: dict[str, str | None], callback: Callable[[Any], None]
-    ) -> Input:
-        """An image topic is given with its compressed transport, and camera_info with None."""
-        namespace = self._node.settings.camera.namespace
-        # Before 4.55, realsense-ros had one `camera` in its names.
-        spaces = (namespace, "camera") if namespace == "camera/camera" else (namespace,)
-        candidates: dict[str, str] = {}
-        for space in spaces:
-            for name, transport in transports.items():
-                topic = join(space, name)
-                candidates |= (
-                    {topic: topics.IMAGE, f"{topic}/{transport}": topics.COMPRESSED_IMAGE}
-                    if transport
-                    else {topic: topics.CAMERA_INFO}
-                )
-        return Input(self._node, candidates, callback)
+    def _drop_tree(self) -> None:
+        with self._changed:
+            self._builder.mounting.tree = TransformTree()
 
     def _add(self, reading: Reading) -> None:
         with self._changed:
             self._builder.add(reading)
             self._changed.notify_all()
+        if isinstance(reading, Colour):
+            self._on_colour(reading)
+        if isinstance(reading, Colour | Depth):
+            self._pair()
 
-    def _on_colour(self, message: Any) -> None:
-        self._add(colour := decode.colour(message))
+    def _on_colour(self, colour: Colour) -> None:
         self._colour_s = time.monotonic()
         self._unpaired_since_s = self._unpaired_since_s or self._colour_s
+        if self._waiting and colour.stamp_ns < self._waiting[-1].stamp_ns:  # a bag has looped
+            self._waiting.clear()
         if self._geometry:
-            self._pairing.add(optional.COLOUR, message)
-        unpaired_s = self._colour_s - (self._unpaired_since_s or self._colour_s)
+            self._waiting.append(colour)
+        unpaired_s = self._colour_s - self._unpaired_since_s
         if not self._geometry or unpaired_s > self._node.settings.timing.timeout_s:
-            self._offer(colour, None)
+            self._offer(colour, self._builder.depth_for(colour.stamp_ns))
 
-    def _on_depth(self, message: Any) -> None:
-        self._add(self._depth(message))
-        self._pairing.add(optional.DEPTH, message)
-
-    def _on_pair(self, colour: Any, depth: Any) -> None:
-        self._unpaired_since_s = None
-        self._offer(decode.colour(colour), self._depth(depth))
+    def _pair(self) -> None:
+        """Passes on each image for which no nearer depth can come, as a recording would."""
+        for colour in tuple(self._waiting):
+            depth = self._builder.depth_for(colour.stamp_ns)
+            if depth is not None and self._builder.depths.settled(colour.stamp_ns):
+                while self._waiting.popleft() is not colour:
+                    pass
+                self._unpaired_since_s = None
+                self._offer(colour, depth)
 
     def _offer(self, colour: Colour, depth: Depth | None) -> None:
-        for worker in self._workers:
+        for worker in () if self.paused else self._workers:
             worker.add(colour.stamp_ns, (colour, depth))
 
-    def _depth(self, message: Any) -> Depth:
-        return decode.depth(message, self._node.settings.depth.metres_per_count)
-
     def _watch(self) -> None:
+        health = self._node.health
         with self._changed:
-            self._topics |= {stream: each.topic for stream, each in self._inputs.items()}
+            self._topics |= {"radar": self._radar.topic} if self._radar else {}
             rates_hz = self._builder.streams.rates_hz()
-        self._node.health.values |= {f"{stream}_hz": rate for stream, rate in rates_hz.items()}
+        health.values |= {f"{stream}_hz": rate for stream, rate in rates_hz.items()}
+        if self.paused:
+            health.report(encode.WARN, PAUSED)
         if time.monotonic() - self._colour_s > self._node.settings.timing.timeout_s:
-            self._node.health.report(
-                encode.ERROR,
+            silent = (
                 f"No images on {self._topics['colour']}: start the camera or the bag, or set "
-                "camera.namespace.",
+                "camera.colour_topic."
             )
+            health.report(encode.ERROR, self._camera.problem or silent)

@@ -6,16 +6,20 @@ from typing import Any
 
 from transperceive_ros.core.types import Frame
 from transperceive_ros.inference.predictors import GlassFormer
-from transperceive_ros.messages import decode, outputs, topics
+from transperceive_ros.messages import outputs, topics
 from transperceive_ros.nodes.base import StageNode
+from transperceive_ros.nodes.conversion import pixels
 from transperceive_ros.nodes.feed import Feed
+from transperceive_ros.nodes.worker import give_way, loaded_giving_way
 
 
 class GlassFormerNode(StageNode):
-    GROUPS = ("camera", "timing", "prior", "glassformer", "inference")
+    GROUPS = ("radar", "camera", "timing", "prior", "glassformer", "inference")
 
     def load(self) -> dict[str, str]:
-        self._network = GlassFormer(self.settings.glassformer, self.settings.inference)
+        self._network = loaded_giving_way(
+            lambda: GlassFormer(self.settings.glassformer, self.settings.inference)
+        )
         self.while_configured.callback(delattr, self, "_network")
         self._network.check_prior(self.settings.prior.method)
         self.health.values["provider"] = self._network.provider
@@ -23,11 +27,11 @@ class GlassFormerNode(StageNode):
         return topics.GLASSFORMER
 
     def start(self) -> None:
-        Feed(self).follow("frame", self._process, lead=("glass/graded_prior",))
+        lead = ("glass/graded_prior",) if self.settings.radar.enabled else ()
+        Feed(self).follow("frame", self._process, lead)
 
     def _process(self, frame: Frame, lead: list[Any] | None) -> None:
-        probability = self._network(
-            frame.colour, decode.pixels(lead[0]) if lead else None, frame.camera
-        )
+        give_way()
+        probability = self._network(frame.colour, pixels(lead[0]) if lead else None, frame.camera)
         self.publish(outputs.glassformer(frame, probability))
         self.health.count_output()

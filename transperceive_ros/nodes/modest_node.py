@@ -8,13 +8,16 @@ from transperceive_ros.inference.predictors import ASSUMED_FOV_DEG, Modest
 from transperceive_ros.messages import encode, outputs, topics
 from transperceive_ros.nodes.base import StageNode
 from transperceive_ros.nodes.feed import Feed
+from transperceive_ros.nodes.worker import give_way, loaded_giving_way
 
 
 class ModestNode(StageNode):
     GROUPS = ("camera", "mount", "depth", "timing", "objects", "glassformer", "modest", "inference")
 
     def load(self) -> dict[str, str]:
-        self._network = Modest(self.settings.modest, self.settings.inference)
+        self._network = loaded_giving_way(
+            lambda: Modest(self.settings.modest, self.settings.inference)
+        )
         self.while_configured.callback(delattr, self, "_network")
         self.health.values["provider"] = self._network.provider
         self.get_logger().info(f"MODEST runs on {self._network.provider}.")
@@ -26,6 +29,7 @@ class ModestNode(StageNode):
         Feed(self, geometry=True).follow("frame", self._process, lead)
 
     def _process(self, frame: Frame, _: object) -> None:
+        give_way()
         if frame.camera is None:
             self.health.report(
                 encode.WARN,

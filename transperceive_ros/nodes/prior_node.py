@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import time
 
+import numpy as np
+
 from transperceive_ros.core.glass.prior import compute_prior
 from transperceive_ros.core.scene.analysis import analyse
 from transperceive_ros.core.types import Frame
@@ -40,6 +42,9 @@ class PriorNode(StageNode):
             self.health.report(
                 encode.WARN, f"No prior without {'depth' if frame.depth_m is None else 'radar'}."
             )
+            # Black is what GlassFormer takes for no prior, and now it need not wait for one.
+            black = outputs.prior(frame, np.zeros(frame.colour.shape[:2], np.uint8))
+            self.publish({"glass/graded_prior": black["glass/graded_prior"]})
             return
         self.publish(outputs.prior(frame, prior))
         self.health.count_output()

@@ -21,13 +21,13 @@ from rclpy.signals import SignalHandlerOptions
 from transperceive_ros.nodes.base import StageNode
 
 TRIM_S = 10.0
+PROFILE = Path(__file__).with_name("fastdds.xml")
 
 
 def make_room_for_images() -> None:
     """Unless the user has a Fast DDS profile of their own. Call before `rclpy.init`."""
     if os.environ.get("ROS_DISTRO", "jazzy") in ("humble", "jazzy"):  # Fast DDS 3 renames the tags
-        profile = Path(__file__).with_name("fastdds.xml")
-        os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(profile))
+        os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(PROFILE))
 
 
 def spin(makers: list[Callable[[], StageNode]]) -> None:

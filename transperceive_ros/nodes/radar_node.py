@@ -12,15 +12,13 @@ from transperceive_ros.sensors.stream import Degraded
 
 
 class RadarNode(DriverNode):
-    GROUPS = ("radar", "mount", "echoes")
+    GROUPS = ("radar", "mount", "echoes", "panes")
 
     def load(self) -> dict[str, str]:
         from transperceive_ros.sensors import acconeer  # here, so that a missing SDK is a diagnosis
 
         self._connect = partial(
-            acconeer.stream,
-            self.settings.radar,
-            acconeer.load_config(self.settings.radar.config_file),
+            acconeer.stream, self.settings.radar, acconeer.chosen_config(self.settings)
         )
         return topics.RADAR
 
@@ -31,8 +29,7 @@ class RadarNode(DriverNode):
         if isinstance(frame, Degraded):
             self.health.report(encode.WARN, frame.reason)
             return
-        profile = replace(
-            frame, stamp_ns=self.ros_time_ns(frame.stamp_ns), frame_id=self.settings.radar.frame_id
-        )
+        stamp_ns = max(self.ros_time_ns(frame.stamp_ns) - frame.transit_ns, 0)
+        profile = replace(frame, stamp_ns=stamp_ns, frame_id=self.settings.radar.frame_id)
         self.publish(outputs.radar(profile, self.settings))
         self.health.count_output()

@@ -15,7 +15,7 @@ from transperceive_ros.core.types import NS
 from transperceive_ros.messages import encode, inputs, topics
 from transperceive_ros.nodes.base import StageNode
 from transperceive_ros.nodes.hub import HUB
-from transperceive_ros.nodes.optional import Broadcaster
+from transperceive_ros.nodes.tf import Tf
 from transperceive_ros.recordings.opening import open_recording
 
 OPTIONS = {
@@ -48,10 +48,10 @@ class ReplayNode(StageNode):
         if not bag or not isinstance(self._rate, int | float) or self._rate <= 0:
             raise UserError("Give bag:=PATH, and a rate above zero.")
         self._recording = open_recording(Path(bag).expanduser(), self.settings)
-        return inputs.types(self.settings) | {"/clock": "rosgraph_msgs/msg/Clock"}
+        return inputs.types(self.settings) | {"/clock": topics.CLOCK}
 
     def start(self) -> None:
-        self._tf, self._stopped = Broadcaster(self), threading.Event()
+        self._tf, self._stopped = Tf(self, is_the_robot=True), threading.Event()
         thread = threading.Thread(target=self._run, daemon=True)
         thread.start()
         self.while_active.callback(thread.join)
@@ -76,6 +76,7 @@ class ReplayNode(StageNode):
 
     def _play(self) -> None:
         due_s, clock_ns = time.monotonic(), None
+        has_tf = bool({"tf", "tf_static"} & self._recording.sources.keys())
         for reading in self._recording.readings():
             stamp_ns = getattr(reading, "stamp_ns", None)
             if stamp_ns is not None and (
@@ -86,8 +87,7 @@ class ReplayNode(StageNode):
                 if self._stopped.wait(due_s - time.monotonic()):
                     return
                 self.publish({"/clock": lambda now_ns=stamp_ns: {"clock": encode.time(now_ns)}})  # type: ignore[misc]
-            if isinstance(reading, Link) and not isinstance(reading, Odometry):
+            if isinstance(reading, Link) and not (has_tf and isinstance(reading, Odometry)):
                 self._tf.send(reading)
-            else:
-                self.guarded(self.publish, inputs.messages(reading, clock_ns or 0, self.settings))
+            self.guarded(self.publish, inputs.messages(reading, clock_ns or 0, self.settings))
             self.health.count_output()

@@ -9,6 +9,7 @@ from typing import Any
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from transperceive_ros.nodes.base import QUEUE, StageNode
+from transperceive_ros.nodes.conversion import message_class
 from transperceive_ros.nodes.hub import HUB, LOCAL
 
 CHECK_S = 0.25
@@ -29,20 +30,25 @@ class Input:
         queue: int = QUEUE,
     ) -> None:
         self._node, self._callback, self._queue = node, callback, queue
-        self._candidates = {
-            node.resolve_topic_name(topic): kind for topic, kind in candidates.items()
-        }
-        self.topic = next(iter(self._candidates))
-        self._reliability: Any = None
+        self.topic, self._reliability = "", None
         self._stop_listening: Callable[[], None] = lambda: None
-        self._check()
+        self.follow(candidates)
         node.while_active.callback(lambda: self._stop_listening())
         node.repeat_while_active(CHECK_S, self._check)
+
+    def follow(self, candidates: dict[str, str]) -> None:
+        """Topics with their types. With none, it hears nothing."""
+        resolve = self._node.resolve_topic_name
+        self._candidates = {resolve(topic): kind for topic, kind in candidates.items()}
+        if self.topic not in self._candidates:
+            self._stop_listening()
+            self.topic, self._reliability = next(iter(self._candidates), ""), None
+        self._check()
 
     def _check(self) -> None:
         offers = ((topic, self._offered(topic)) for topic in self._candidates)
         offer = next((each for each in offers if each[1] is not None), None)
-        if offer or self._reliability is None:
+        if offer or (self.topic and self._reliability is None):
             self._subscribe(*offer or (self.topic, ReliabilityPolicy.BEST_EFFORT))
 
     def _offered(self, topic: str) -> Any:
@@ -68,3 +74,12 @@ class Input:
             else QoSProfile(depth=self._queue, reliability=reliability),
             partial(self._node.guarded, self._callback),
         )
+
+
+def listen(
+    node: StageNode, topic: str, kind: str, callback: Callable[[Any], None], qos: Any = QUEUE
+) -> None:
+    """A plain subscription, for as long as the node is active."""
+    take = partial(node.guarded, callback)
+    subscription = node.create_subscription(message_class(kind), topic, take, qos)
+    node.while_active.callback(node.destroy_subscription, subscription)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -15,6 +17,18 @@ from transperceive_ros.nodes.base import StageNode
 from transperceive_ros.nodes.subscriptions import Input
 
 T = TypeVar("T")
+NICENESS = 10
+
+
+def give_way() -> None:
+    """Lowers the calling thread's priority, so that a network never delays the obstacles."""
+    os.nice(max(NICENESS - os.nice(0), 0))  # on Linux, each thread has its own
+
+
+def loaded_giving_way(load: Callable[[], T]) -> T:
+    """A runtime's threads take the priority of the one that starts them."""
+    with ThreadPoolExecutor(1, initializer=give_way) as thread:
+        return thread.submit(load).result()
 
 
 class Worker(Generic[T]):

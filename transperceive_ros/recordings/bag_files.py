@@ -5,12 +5,15 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from pathlib import Path
 
 from rosbags.highlevel import AnyReader
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
 
 from transperceive_ros.core.errors import UserError
+from transperceive_ros.messages import topics
 from transperceive_ros.recordings import salvage
 from transperceive_ros.recordings.frame_folder import natural_order
 
@@ -81,11 +84,31 @@ def _readable(path: Path, at_least: int = 0) -> bool:
         return False
 
 
+class _Reader(AnyReader):
+    """Reads every message by its standard definition, and none of those that a bag carries.
+
+    `rosbags` would refuse a whole bag for one that it cannot parse, such as a recorded service's.
+    """
+
+    def _open(self) -> None:
+        assert self.stack is not None
+        for reader in self.readers:
+            self.stack.enter_context(reader)
+        self.connections = [each for reader in self.readers for each in reader.connections]
+        self.typestore = _standard_types(self.is2)
+
+
+@cache
+def _standard_types(is2: bool) -> Typestore:
+    store = get_typestore(Stores.ROS2_JAZZY if is2 else Stores.ROS1_NOETIC)
+    store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", topics.TF))
+    return store
+
+
 @contextmanager
 def _opened(paths: list[Path]) -> Iterator[AnyReader]:
     try:
-        # Humble's bags carry no message definitions.
-        with AnyReader(paths, default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as reader:
+        with _Reader(paths) as reader:
             yield reader
     except UserError:
         raise

@@ -48,7 +48,7 @@ class BagWriter:
     def write(self, topic: str, kind: str, stamp_ns: int, fields: Fields) -> None:
         topic = "/" + topic.lstrip("/")
         if topic not in self._connections:
-            offered = [LATCHED] if topic.endswith("/tf_static") else []
+            offered = [LATCHED] if topic.endswith(("/tf_static", "/glass/map")) else []
             self._connections[topic] = self._writer.add_connection(
                 topic, kind, typestore=self._store, offered_qos_profiles=offered
             )

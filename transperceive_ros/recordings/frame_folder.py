@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -14,11 +14,13 @@ from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.geometry.camera import Camera
 from transperceive_ros.core.inputs.readings import Colour, Depth, Intrinsics, Odometry, Reading
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.types import NS, RangeProfile
+from transperceive_ros.core.types import MAX_BINS, NS, RangeProfile
 from transperceive_ros.recordings.recording import Recording
 
 COLOUR_FOLDERS = ("color", "colour", "rgb", "images")
 ASSUMED_RATE_HZ = 10
+MAX_TIME_S, MAX_STEP_S = 2**31, 10  # what a ROS stamp holds; between frames, as a rule
+MAX_LINE_BYTES = 100  # of a radar file
 
 
 def natural_order(path: Path) -> list[str | int]:
@@ -28,7 +30,7 @@ def natural_order(path: Path) -> list[str | int]:
 
 def open_folder(folder: Path, settings: Settings) -> Recording:
     colours, depths = _pictures(folder)
-    frame_id = settings.camera.frame_id
+    frame_id, radar_frame_id = settings.camera.frame_id, settings.radar.frame_id
     matrix_file = next(
         (path for name in ("K.txt", "intrinsics.txt") if (path := folder / name).is_file()), None
     )
@@ -39,6 +41,11 @@ def open_folder(folder: Path, settings: Settings) -> Recording:
     )
     if times_s and (untimed := [path for path in colours if path.stem not in times_s]):
         raise UserError(f"{folder / 'times.txt'} has no line for {untimed[0].stem}: add one.")
+    if times_s and not all(0 <= each[0] < MAX_TIME_S for each in times_s.values()):
+        raise UserError(
+            f"{folder / 'times.txt'} has times that are negative, or too large to be seconds: "
+            "give seconds from 0 on."
+        )
 
     def readings() -> Iterator[Reading]:
         for number, path in enumerate(colours):
@@ -49,19 +56,16 @@ def open_folder(folder: Path, settings: Settings) -> Recording:
             )
             if camera:
                 yield Intrinsics(frame_id, lambda: camera)
-            if path.stem in poses:
-                yield Odometry(
-                    stamp_ns, settings.mount.odom_frame, frame_id, poses[path.stem].reshape(4, 4)
-                )
+            if path.stem in poses and _is_rigid(pose := poses[path.stem].reshape(4, 4)):
+                yield Odometry(stamp_ns, settings.mount.odom_frame, frame_id, pose)
+            elif path.stem in poses:
+                recording.note(f"The pose of {path.stem} is no rigid motion, and is left out.")
             if (radar_file := folder / "radar" / f"{path.stem}.txt").is_file():
-                range_m, amplitude = (
-                    np.array(
-                        [_numbers(radar_file, *row, 2) for row in _rows(radar_file)], np.float32
-                    )
-                    .reshape(-1, 2)
-                    .T
-                )
-                yield RangeProfile(stamp_ns, range_m, amplitude, frame_id=settings.radar.frame_id)
+                try:
+                    range_m, amplitude = _bins(radar_file)
+                    yield RangeProfile(stamp_ns, range_m, amplitude, frame_id=radar_frame_id)
+                except UserError as error:
+                    recording.note(str(error))
             if path.stem in depths:
                 yield Depth(
                     stamp_ns,
@@ -78,6 +82,10 @@ def open_folder(folder: Path, settings: Settings) -> Recording:
             f"The folder has no times.txt, so its frames are taken to be {ASSUMED_RATE_HZ} a "
             "second."
         )
+    elif len(times_s) > 1 and np.median(abs(np.diff(np.ravel([*times_s.values()])))) > MAX_STEP_S:
+        recording.note(f"By times.txt, frames are over {MAX_STEP_S} s apart: is it in seconds?")
+    if camera and abs(np.divide((camera.cx, camera.cy), camera.size) - 0.5).max() > 0.1:
+        recording.note("The camera matrix is far off the images' centre: is it for their size?")
     return recording
 
 
@@ -107,6 +115,26 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
             yield number, words
 
 
+def _table(path: Path, names: Container[str] = ()) -> list[tuple[int, list[str]]]:
+    """The rows, without a first one of headings."""
+    rows = list(_rows(path))
+    headed = rows and rows[0][1][0] not in names and all(x[0].isalpha() for x in rows[0][1])
+    return rows[1:] if headed else rows
+
+
+def _bins(path: Path) -> np.ndarray:
+    too_large = path.stat().st_size > MAX_BINS * MAX_LINE_BYTES
+    if too_large or not 3 <= len(rows := _table(path)) <= MAX_BINS:
+        raise UserError(f"{path} is left out: a radar frame needs 3 to {MAX_BINS} bins.")
+    return np.array([_numbers(path, *row, 2) for row in rows], np.float32).T
+
+
+def _is_rigid(pose: np.ndarray) -> bool:
+    turn = pose[:3, :3]
+    orthogonal = np.allclose(turn @ turn.T, np.eye(3), atol=0.02) and np.linalg.det(turn) > 0
+    return bool(orthogonal and np.allclose(pose[3], [0, 0, 0, 1]))
+
+
 def _numbers(path: Path, line: int, words: list[str], count: int) -> np.ndarray:
     try:
         return np.asarray_chkfinite(words, float).reshape(count)
@@ -124,7 +152,7 @@ def _by_frame(path: Path, count: int, colours: list[Path]) -> dict[str, np.ndarr
     stems = {name: colour.stem for colour in colours for name in (colour.stem, colour.name)}
     table = {
         stems.get(words[0], ""): _numbers(path, line, words[1:], count)
-        for line, words in _rows(path)
+        for line, words in _table(path, stems)
     }
     if not any(table):
         raise UserError(
@@ -135,9 +163,13 @@ def _by_frame(path: Path, count: int, colours: list[Path]) -> dict[str, np.ndarr
 
 def _camera(path: Path, colour: np.ndarray) -> Camera:
     words = [word for _, row in _rows(path) for word in row]
+    if len(words) in (12, 16):  # a projection matrix, or the camera's padded to 4x4
+        words = [*words[0:3], *words[4:7], *words[8:11]]
     fx, _, cx, _, fy, cy, *last_row = _numbers(path, 1, words, 9).tolist()
     if last_row != [0, 0, 1]:
         raise UserError(
             f"{path} is not a camera matrix: its rows must be 'fx 0 cx', '0 fy cy' and '0 0 1'."
         )
-    return Camera(colour.shape[1], colour.shape[0], fx, fy, cx, cy)
+    camera = Camera(colour.shape[1], colour.shape[0], fx, fy, cx, cy)
+    camera.check_lens()
+    return camera

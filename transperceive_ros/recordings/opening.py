@@ -34,6 +34,8 @@ def _realsense_readings(path: Path, frame_id: str) -> Iterator[Reading]:
 
     for shot in realsense.read_recording(path):
         yield Intrinsics(frame_id, lambda camera=shot.camera: camera)  # type: ignore[misc]
+        if shot.stereo:
+            yield shot.stereo
         if shot.depth_m is not None:
             yield Depth(shot.stamp_ns, frame_id, shot.depth_m.view)
         yield Colour(shot.stamp_ns, frame_id, shot.colour.view)

@@ -18,6 +18,7 @@ from transperceive_ros.core.outputs import drawing
 from transperceive_ros.core.outputs.result import Result
 from transperceive_ros.core.types import MASK_LEVEL
 from transperceive_ros.pipeline import Pipeline
+from transperceive_ros.recordings.overview import Overview
 from transperceive_ros.recordings.recording import Recording
 
 MAX_SHOWN = 200  # a longer recording is thinned, so that the page stays small
@@ -28,7 +29,7 @@ class Report:
     def __init__(self, name: str, recording: Recording, pipeline: Pipeline) -> None:
         self._name, self._recording, self._pipeline = name, recording, pipeline
         self.count = 0
-        self._every = 1
+        self._every, self._overview = 1, Overview()
         self._shown: list[dict[str, Any]] = []
         self._seconds: dict[str, array[float]] = defaultdict(lambda: array("f"))
         self._totals: Counter[str] = Counter()
@@ -42,6 +43,8 @@ class Report:
             first, count = self._notes.get(kind, (note, 0))
             self._notes[kind] = first, count + 1
         self._totals.update(key for key in ("blind", "panes", "objects") if line[key])
+        if result.glass and (pose := self._pipeline.locator.frame_from_level) is not None:
+            self._overview.add(result.glass, pose)
         if self.count % self._every == 0:
             self._shown.append(
                 line | {"number": self.count + 1, "pictures": _pictures(result), **_plots(result)}
@@ -55,7 +58,13 @@ class Report:
             Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True
         )
         networks = {"GlassFormer": self._pipeline.glassformer, "MODEST": self._pipeline.modest}
+        chart = self._pipeline.locator.chart()
+        overview = self._overview.picture(chart)
         return template.render(
+            overview=None
+            if overview is None
+            else base64.b64encode(images.encode(overview, ".png")).decode(),
+            map_frame=chart.frame_id,
             name=self._name,
             recording=self._recording,
             count=self.count,

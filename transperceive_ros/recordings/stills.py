@@ -60,9 +60,9 @@ def predict_stills(
             if depth
             else None
         )
-        result = pipeline.process(
-            Frame(0, colour, camera=Camera(*size, *lens) if lens else None, depth_m=depth_m)
-        )
+        if camera := Camera(*size, *lens) if lens else None:
+            camera.check_lens()
+        result = pipeline.process(Frame(0, colour, camera=camera, depth_m=depth_m))
         for ending, picture in zip(ENDINGS, _pictures(result), strict=False):
             written.append(out / (stems[path] + ending))
             images.write(written[-1], picture)

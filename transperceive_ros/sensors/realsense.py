@@ -12,9 +12,11 @@ import cv2
 import numpy as np
 
 from transperceive_ros.core.errors import UserError, needs_extra
+from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.geometry.camera import Camera
 from transperceive_ros.core.images import depth_to_metres
 from transperceive_ros.core.settings import CameraSettings
+from transperceive_ros.core.types import Stereo
 
 with needs_extra("camera"):
     import pyrealsense2 as rs
@@ -35,6 +37,8 @@ class Shot:
     colour: np.ndarray
     depth_m: np.ndarray | None  # aligned to colour
     camera: Camera
+    link_from_colour: np.ndarray | None = None  # both x ahead; the link is the left imager
+    stereo: Stereo | None = None
 
 
 def local_context() -> Any:
@@ -95,8 +99,9 @@ def stream_device(context: Any, device: Any, settings: CameraSettings) -> Iterat
         ) from None
     try:
         align, patience_ms = rs.align(rs.stream.color), FIRST_FRAME_MS
+        baseline_m = _baseline_m(device)
         while True:
-            if shot := _shot(pipeline.wait_for_frames(patience_ms), align):
+            if shot := _shot(pipeline.wait_for_frames(patience_ms), align, baseline_m):
                 yield shot
                 patience_ms = NEXT_FRAME_MS
     except RuntimeError as error:
@@ -123,38 +128,59 @@ def read_recording(path: Path, real_time: bool = False) -> Iterator[Shot]:
             "or upgrade pyrealsense2."
         ) from None
     try:
-        align, previous_ns = rs.align(rs.stream.color), None
+        align, previous_ns, baseline_m = rs.align(rs.stream.color), None, _baseline_m(playback)
         while True:
             arrived, frames = pipeline.try_wait_for_frames(300)
             # The end of the file looks like any other timeout.
             if not arrived and playback.current_status() == rs.playback_status.stopped:
                 return
-            if arrived and (shot := _shot(frames, align)) and shot.stamp_ns != previous_ns:
+            shot = _shot(frames, align, baseline_m) if arrived else None
+            if shot and shot.stamp_ns != previous_ns:
                 previous_ns = shot.stamp_ns
                 yield shot
     finally:
         pipeline.stop()
 
 
-def _shot(frames: Any, align: Any) -> Shot | None:
+def _baseline_m(device: Any) -> float | None:
+    option = rs.option.stereo_baseline  # in millimetres
+    sensors = (each for each in device.query_sensors() if each.supports(option))
+    return next((abs(each.get_option(option)) / 1000 for each in sensors), None)
+
+
+def _shot(frames: Any, align: Any, baseline_m: float | None) -> Shot | None:
     """Copies everything: the SDK stops delivering while its frames are held."""
     colour = frames.get_color_frame()
     if not colour:
         return None
-    depth_m = None
+    depth_m = link_from_colour = stereo = None
     if depth := frames.get_depth_frame():
         counts = np.asarray(align.process(frames).get_depth_frame().get_data())
         depth_m = depth_to_metres(counts, "The RealSense's depth", depth.get_units())
-    lens = colour.profile.as_video_stream_profile().get_intrinsics()
-    image = np.frombuffer(colour.get_data(), np.uint8).reshape(lens.height, lens.width, -1)
+        link_from_colour = _in_body_axes(colour.profile.get_extrinsics_to(depth.profile))
+        stereo = Stereo(_camera(depth), baseline_m) if baseline_m else None
+    camera = _camera(colour)
+    image = np.frombuffer(colour.get_data(), np.uint8).reshape(camera.height, camera.width, -1)
     conversion = _TO_RGB.get(colour.profile.format())
     return Shot(
         stamp_ns=round(colour.get_timestamp() * 1e3) * 1000,
         on_host_clock=colour.get_frame_timestamp_domain() != rs.timestamp_domain.hardware_clock,
         colour=image.copy() if conversion is None else cv2.cvtColor(image, conversion),
         depth_m=depth_m,
-        # The SDK's "inverse" Brown-Conrady model is within 0.02 px of plumb-bob.
-        camera=Camera(
-            lens.width, lens.height, lens.fx, lens.fy, lens.ppx, lens.ppy, tuple(lens.coeffs)
-        ),
+        camera=camera,
+        link_from_colour=link_from_colour,
+        stereo=stereo,
     )
+
+
+def _camera(frame: Any) -> Camera:
+    lens = frame.profile.as_video_stream_profile().get_intrinsics()
+    # The SDK's "inverse" Brown-Conrady model is within 0.02 px of plumb-bob.
+    return Camera(lens.width, lens.height, lens.fx, lens.fy, lens.ppx, lens.ppy, tuple(lens.coeffs))
+
+
+def _in_body_axes(extrinsics: Any) -> np.ndarray:
+    pose = np.eye(4)
+    pose[:3, :3] = np.reshape(extrinsics.rotation, (3, 3), order="F")
+    pose[:3, 3] = extrinsics.translation
+    return poses.BODY_FROM_OPTICAL @ pose @ poses.OPTICAL_FROM_BODY

@@ -92,7 +92,7 @@ class Builder:
                 )
         rail_m = rng.choice([0, post_m, rng.uniform(0.05, 0.15)])
         transom_m = rng.uniform(0.85, top_m) if post_m and rng.random() < 0.3 else None
-        glazings = {kind: self._glazing(kind) for kind in GLAZED}
+        glazings = {kind: random_glazing(rng, kind) for kind in GLAZED}
         for bay in bays:
             y_m = (bay.start_m, bay.end_m)
             if bay.kind in GLAZED:
@@ -251,30 +251,28 @@ class Builder:
         if z_m[0] == 0 and not glazing.mirror and rng.random() < 0.25:
             self._handle(y_m, trim)
 
-    def _glazing(self, kind: str) -> Glazing:
-        rng = self._rng
-        green = 1 - rng.uniform(0, 1) * np.array([0.16, 0.02, 0.06])
-        smears = noise(rng, int(rng.integers(3, 30))) ** 3 * rng.choice([0, 0.01, 0.06])
-        haze = np.repeat(smears + rng.choice([0.0, 0.005, 0.03]), 3, axis=2).astype(np.float32)
-        if (
-            kind != "mirror" and rng.random() < 0.25
-        ):  # a band of film or dots, so that people see it
-            top, rows, pitch = rng.integers(100, 190), rng.integers(3, 25), rng.choice([1, 16, 32])
-            haze[top : top + rows, np.arange(haze.shape[1]) % pitch <= pitch // 2] += rng.uniform(
-                0.1, 0.5
-            )
-        reflection = 0.08 * float(np.exp(rng.normal(0.2, 0.7)))
-        holes = rng.choice([0, rng.uniform(0, 0.4), rng.uniform(0.4, 1)], p=[0.5, 0.35, 0.15])
-        if kind == "mirror":
-            return Glazing(np.zeros(3), rng.uniform(0.7, 0.9), haze * 0.3, depth_holes=holes / 2)
-        if kind == "tinted":
-            tint = rng.uniform(0.15, 0.55) * (1 - 0.4 * rng.random(3))
-            return Glazing(tint, reflection * 1.3, haze, depth_holes=rng.uniform(0.2, 1))
-        if kind == "frosted":
-            return Glazing(
-                green * 0.55, reflection / 2, haze + rng.uniform(0.05, 0.25), rng.uniform(2, 9), 0.9
-            )
-        return Glazing(green * rng.uniform(0.7, 0.92), reflection, haze, depth_holes=holes)
+
+def random_glazing(rng: np.random.Generator, kind: str) -> Glazing:
+    green = 1 - rng.uniform(0, 1) * np.array([0.16, 0.02, 0.06])
+    smears = noise(rng, int(rng.integers(3, 30))) ** 3 * rng.choice([0, 0.01, 0.06])
+    haze = np.repeat(smears + rng.choice([0.0, 0.005, 0.03]), 3, axis=2).astype(np.float32)
+    if kind != "mirror" and rng.random() < 0.25:  # a band of film or dots, so that people see it
+        top, rows, pitch = rng.integers(100, 190), rng.integers(3, 25), rng.choice([1, 16, 32])
+        haze[top : top + rows, np.arange(haze.shape[1]) % pitch <= pitch // 2] += rng.uniform(
+            0.1, 0.5
+        )
+    reflection = 0.08 * float(np.exp(rng.normal(0.2, 0.7)))
+    holes = rng.choice([0, rng.uniform(0, 0.4), rng.uniform(0.4, 1)], p=[0.5, 0.35, 0.15])
+    if kind == "mirror":
+        return Glazing(np.zeros(3), rng.uniform(0.7, 0.9), haze * 0.3, depth_holes=holes / 2)
+    if kind == "tinted":
+        tint = rng.uniform(0.15, 0.55) * (1 - 0.4 * rng.random(3))
+        return Glazing(tint, reflection * 1.3, haze, depth_holes=rng.uniform(0.2, 1))
+    if kind == "frosted":
+        return Glazing(
+            green * 0.55, reflection / 2, haze + rng.uniform(0.05, 0.25), rng.uniform(2, 9), 0.9
+        )
+    return Glazing(green * rng.uniform(0.7, 0.92), reflection, haze, depth_holes=holes)
 
 
 def row_of_bays(kinds: list[str], widths_m: np.ndarray, centred_on: int) -> list[Bay]:

@@ -16,7 +16,6 @@ from transperceive_ros.core.geometry.camera import Camera
 from transperceive_ros.core.images import UNLABELLED
 from transperceive_ros.simulation.scene import Panel, Room, Scene
 
-MIRROR_IN_PARTITION = np.diag([-1.0, 1, 1, 1])
 Window = tuple[slice, slice]
 
 
@@ -35,25 +34,28 @@ class Picture:
 
 
 def render(scene: Scene, camera: Camera, world_from_optical: np.ndarray) -> Picture:
+    """Where one pane is seen through another, the farther must come first in the scene."""
     eye = _Eye(camera, world_from_optical)
     radiance, depth_m, unlabelled = eye.opaque(
         scene.room, [p for p in scene.panels if p.glazing is None]
     )
     true_depth_m, failure = depth_m.copy(), np.zeros_like(depth_m)
     glass = np.zeros(depth_m.shape, bool)
-    reflection = None
+    reflections: dict[bytes, tuple[np.ndarray, np.ndarray]] = {}  # by plane
     for panel in scene.panels:
         if panel.glazing is None or (met := eye.meet(panel, true_depth_m)) is None:
             continue
         window, hit, pane_depth_m, u, v = met
-        if reflection is None:
-            reflection = _reflection(scene, camera, world_from_optical)
+        plane = np.r_[panel.normal, -panel.normal @ panel.corner]
+        plane = plane * -np.sign(plane @ world_from_optical[:, 3]) + 0  # it faces away; no -0
+        if (key := plane.tobytes()) not in reflections:
+            reflections[key] = _reflection(scene, camera, world_from_optical, plane)
+        reflection = reflections[key]
         glazing, behind = panel.glazing, radiance[window]
         if glazing.blur_px:
             behind = cv2.GaussianBlur(behind, (0, 0), glazing.blur_px)
-        grazing = (
-            1 - abs(eye.rays[window][..., :1]) / poses.length(eye.rays[window])[..., None]
-        ) ** 4
+        head_on = abs(eye.rays[window] @ plane[:3].astype(np.float32))
+        grazing = (1 - head_on / poses.length(eye.rays[window]))[..., None] ** 4
         seen = behind * glazing.transmission * (1 - grazing) + reflection[0][window] * (
             glazing.reflection + grazing
         )
@@ -83,10 +85,15 @@ def render_depth(
     return depth_m, failure
 
 
-def _reflection(scene: Scene, camera: Camera, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    near_side = [p for p in scene.panels if p.glazing is None and p.corners[:, 0].min() < -0.1]
-    eye = _Eye(camera.resized(camera.width // 2, camera.height // 2), MIRROR_IN_PARTITION @ pose)
-    radiance, depth_m, _ = eye.opaque(scene.room, near_side, from_partition=True)
+def _reflection(
+    scene: Scene, camera: Camera, pose: np.ndarray, plane: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """`plane` is a unit normal and an offset, and is negative on the camera's side."""
+    opaque = (panel for panel in scene.panels if panel.glazing is None)
+    near_side = [p for p in opaque if (p.corners @ plane[:3]).min() + plane[3] < -0.1]
+    mirrored = pose - 2 * np.outer([*plane[:3], 0], plane @ pose)
+    eye = _Eye(camera.resized(camera.width // 2, camera.height // 2), mirrored)
+    radiance, depth_m, _ = eye.opaque(scene.room, near_side, plane)
     return cv2.resize(radiance, camera.size), cv2.resize(
         depth_m, camera.size, interpolation=cv2.INTER_NEAREST
     )
@@ -100,17 +107,17 @@ class _Eye:
         self.rays[self.rays == 0] = 1e-9
 
     def opaque(
-        self, room: Room, panels: list[Panel], from_partition: bool = False
+        self, room: Room, panels: list[Panel], mirror: np.ndarray | None = None
     ) -> tuple[np.ndarray, ...]:
-        radiance, depth_m, unlabelled = self._room(room, from_partition)
+        radiance, depth_m, unlabelled = self._room(room, mirror is not None)
         light = poses.unit(room.light)
         for panel in panels:
             if panel.texture is None or (met := self.meet(panel, depth_m)) is None:
                 continue
             window, hit, panel_depth_m, u, v = met
             x, y, z = (self.origin[i] + self.rays[window][..., i] * panel_depth_m for i in range(3))
-            if from_partition:
-                hit &= x < 0
+            if mirror is not None:
+                hit &= mirror[0] * x + mirror[1] * y + mirror[3] < 0
             facing = panel.normal * np.sign(panel.normal @ (self.origin - panel.corner))
             # Light pools along walls, and fades into the corner with the floor.
             shade = (0.7 + 0.3 * float(facing @ light)) * (

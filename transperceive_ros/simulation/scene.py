@@ -1,7 +1,7 @@
-"""A room split by a partition in the plane x = 0. World frame: z up from the floor, metres.
+"""A room and what stands in it. World frame: z up from the floor, metres.
 
-The robot is on the side of negative x. Everything is made of rectangles, which the
-compositor and both sensor models can treat exactly.
+Everything is made of rectangles, which the compositor and both sensor models can treat exactly.
+A room with one partition has it in the plane x = 0, and the robot on the side of negative x.
 """
 
 from __future__ import annotations
@@ -87,8 +87,8 @@ class Scene:
 
 
 def upright(
-    start: tuple[float, float],
-    end: tuple[float, float],
+    start: poses.Vector,
+    end: poses.Vector,
     z_m: tuple[float, float],
     texture: np.ndarray | None = None,
     tile_m: float | None = None,

@@ -14,6 +14,7 @@ from transperceive_ros.core.images import check_size
 
 Window = tuple[slice, slice]
 WHOLE = slice(None), slice(None)
+FIELD_DEG, MAX_PIXEL_ASPECT = (5, 165), 3
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,19 @@ class Camera:
             raise UserError(
                 f"The camera's intrinsics are unusable ({self.width}x{self.height}, "
                 f"fx {self.fx:g}, fy {self.fy:g}): calibrate the camera."
+            )
+
+    def check_lens(self) -> None:
+        """Refuses numbers that no lens has, such as those in millimetres or shares of the image."""
+        spans = np.divide(self.size, (self.fx, self.fy))
+        fields_deg = np.degrees(2 * np.arctan(spans / 2))
+        centred = abs(np.divide((self.cx, self.cy), self.size) - 0.5).max() < 0.48
+        if not (centred and FIELD_DEG[0] < fields_deg.max() < FIELD_DEG[1]) or (
+            abs(np.log(self.fx / self.fy)) > np.log(MAX_PIXEL_ASPECT)
+        ):
+            raise UserError(
+                f"The intrinsics (fx {self.fx:g}, fy {self.fy:g}, cx {self.cx:g}, cy {self.cy:g}) "
+                f"fit no {self.width}x{self.height} image: give them in pixels, for that size."
             )
 
     @classmethod

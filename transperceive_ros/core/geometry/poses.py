@@ -34,6 +34,15 @@ def quaternion(pose: np.ndarray) -> np.ndarray:
     return Rotation.from_matrix(pose[:3, :3]).as_quat()
 
 
+def upright(pose: np.ndarray) -> np.ndarray:
+    """The pose without its roll and pitch."""
+    return from_rpy(pose[:3, 3], (0, 0, math.degrees(yaw_rad(pose))))
+
+
+def yaw_rad(pose: np.ndarray) -> float:
+    return math.atan2(pose[1, 0] - pose[0, 1], pose[0, 0] + pose[1, 1])
+
+
 def invert(pose: np.ndarray) -> np.ndarray:
     inverse = np.eye(4)
     inverse[:3, :3] = pose[:3, :3].T
@@ -72,6 +81,13 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 def length(vectors: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("...i,...i", vectors, vectors))
+
+
+def distances_m(point: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """From a point to each of some segments, (n, 2, 3), seen from above."""
+    offsets, steps = point[:2] - edges[:, 0, :2], edges[:, 1, :2] - edges[:, 0, :2]
+    shares = ((offsets * steps).sum(1) / np.square(steps).sum(1)).clip(0, 1)
+    return length(offsets - shares[:, None] * steps)
 
 
 def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:

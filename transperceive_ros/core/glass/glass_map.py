@@ -12,9 +12,16 @@ from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.glass import mask_evidence
 from transperceive_ros.core.glass.elevation import Elevation
 from transperceive_ros.core.glass.mask_evidence import Mask
-from transperceive_ros.core.glass.radar_evidence import MAX_ODDS, RadarLook, sighting_of
+from transperceive_ros.core.glass.radar_evidence import (
+    MAX_ODDS,
+    RadarLook,
+    bare_sighting,
+    blocking_echo,
+    faces,
+    sighting_of,
+)
 from transperceive_ros.core.glass.sightings import Sighting, join
-from transperceive_ros.core.glass.walls import CELL_M, FREE, GLASS, HEIGHTS_M, Wall
+from transperceive_ros.core.glass.walls import CELL_M, FREE, GLASS, HEIGHTS_M, TESTED_M, Wall
 from transperceive_ros.core.scene.radar_view import RadarView
 from transperceive_ros.core.scene.surfaces import Surfaces
 from transperceive_ros.core.scene.watch import RECENT_NS
@@ -26,6 +33,8 @@ SLIDING_NS = NS  # a door falls silent before it is out of the way
 MAX_SIGHTINGS = 2  # of a radar frame
 MAX_WALLS = 200
 NEAR_M = 1.5  # a robot parked this close to a pane cannot renew it
+HALT_M, HALT_NS, BEFORE_M, RETRY_NS = 0.25, 3 * NS, 0.7, 15 * NS
+MAX_STEP_M = 1.0  # between two frames; over more, the robot may have gone round a wall
 ROBOT_RADIUS_M = 0.2  # at least
 
 
@@ -40,16 +49,18 @@ class GlassMap:
     """A pose `map_from_level` only turns about z, which is up in both frames."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self.settings = settings
         self.walls: list[Wall] = []
         self._last_ns: dict[str, int] = {}
+        self._halt = np.full(3, np.inf), 0  # where the robot has stayed, and since when
 
     def hear(self, radar: RadarView, map_from_level: np.ndarray, stamp_ns: int) -> None:
         def look_at(wall: Wall) -> RadarLook:
             view = self._view(wall, radar.surfaces, map_from_level)
             return RadarLook(radar, view, map_from_level)
 
-        looks = {wall: look_at(wall) for wall in self._in_range(map_from_level)}
+        level_from_map, near = poses.invert(map_from_level), self._in_range(map_from_level)
+        looks = {wall: look_at(wall) for wall in near if faces(radar, wall, level_from_map)}
         sources = []
         for echo in radar.telling_echoes[:MAX_SIGHTINGS]:
             sighting = sighting_of(echo, radar)
@@ -71,6 +82,26 @@ class GlassMap:
             if wall in sources or look.odds <= 0:
                 look.add(rate)
                 wall.settle()
+        blocking = blocking_echo(radar)
+        if blocking and not any(look.accounts_for(blocking) for look in looks.values()):
+            self._block(bare_sighting(blocking, radar), radar.surfaces, map_from_level, stamp_ns)
+
+    def _block(
+        self, sighting: Sighting, surfaces: Surfaces, map_from_level: np.ndarray, stamp_ns: int
+    ) -> None:
+        """Makes a pane at once, where depth is too near to say whether it sees through."""
+        wall = self._join(sighting, surfaces, map_from_level, stamp_ns)
+        places_m = sighting.start_m, sighting.pivot_m, sighting.end_m
+        points = [poses.apply(map_from_level, sighting.plane.point(x, 0)) for x in places_m]
+        wall.cover(*points)
+        start, foot, stop = sorted(map(wall.column_of, points))
+        solid = wall.solid[start:stop]
+        solid[solid == 0] = -0.1
+        wall.open[start:stop] = ~wall.posts[start:stop]
+        wall.heard[foot] = min(wall.heard[foot] + max(MAX_ODDS - wall.spread[foot], 0), MAX_ODDS)
+        wall.echoed_ns[foot] = stamp_ns
+        wall.confirm(slice(start, stop), stamp_ns)
+        wall.settle()
 
     def see(
         self, mask: Mask, radar: RadarView | None, map_from_level: np.ndarray, stamp_ns: int
@@ -93,16 +124,16 @@ class GlassMap:
                 elif wall.signature and not region.flush:  # the radar has placed it instead
                     says = np.where(region.pixels, odds, says)
             view = self._view(wall, surfaces, map_from_level)
-            if radar and wall not in older:
+            if radar and wall not in older and faces(radar, wall, poses.invert(map_from_level)):
                 RadarLook(radar, view, map_from_level).add(rate)
             confirmed = mask_evidence.add_mask(view, says, rate)
             if confirmed.any():
                 wall.confirm(np.flatnonzero(confirmed) + view.span.start, stamp_ns)
             wall.settle()
 
-    def sheets(self, level_from_map: np.ndarray, stamp_ns: int) -> Sheets:
-        sheets, min_width_m = Sheets([], [], [], []), self._settings.panes.min_width_m
-        for wall in self.walls:
+    def sheets(self, level_from_map: np.ndarray, stamp_ns: int, pinned_too: bool) -> Sheets:
+        sheets, min_width_m = Sheets([], [], [], []), self.settings.panes.min_width_m
+        for wall in (each for each in self.walls if pinned_too or not each.pinned):
             sliding = stamp_ns - wall.echoed_ns.max() < SLIDING_NS
             kinds = sheets._replace(openings=sheets.barriers) if sliding else sheets
             for kind, found in zip(kinds, wall.sheets(min_width_m), strict=True):
@@ -113,24 +144,42 @@ class GlassMap:
         return sheets
 
     def drive(self, start: np.ndarray, end: np.ndarray, stamp_ns: int) -> None:
-        """Frees what the camera has passed through, and forgets what is old, far or a fluke."""
+        """Frees what the camera has passed through, drops flukes, and pins what is old or far."""
+        step_m = math.dist(start, end)
         for wall in self.walls:
+            wall.driven_m += step_m
+            wall.pinned |= self._is_stale(wall, end, stamp_ns)
             before_m, after_m = ((each - wall.centre) @ wall.normal for each in (start, end))
-            if before_m * after_m < 0:
+            if before_m * after_m < 0 and step_m < MAX_STEP_M:
                 column, reach = wall.column_of(end), round(ROBOT_RADIUS_M / CELL_M)
                 passed = slice(max(column - reach, 0), max(column + reach + 1, 0))
                 wall.heard[passed], wall.seen[passed] = 0, FREE
                 wall.heard[passed][reach : reach + 1] = -MAX_ODDS  # as a silence there would
                 wall.settle()
-        kept = [wall for wall in self.walls if self._lasts(wall, end, stamp_ns)]
+        self._note_halts(end, stamp_ns)
+        kept = [wall for wall in self.walls if self._lasts(wall, stamp_ns)]
         self.walls = sorted(kept, key=lambda wall: wall.reach_m(end))[:MAX_WALLS]
 
-    def _lasts(self, wall: Wall, position: np.ndarray, stamp_ns: int) -> bool:
-        age_s, limits = (stamp_ns - wall.sighted_ns) / NS, self._settings.panes
-        if wall.confirmations < 2 or not wall.glass.any():
-            return age_s < self._settings.timing.timeout_s * (1 + wall.was_glass.any())
-        reach_m = wall.reach_m(position)
-        return reach_m < NEAR_M or (reach_m < limits.memory_radius_m and age_s < limits.memory_s)
+    def _note_halts(self, position: np.ndarray, stamp_ns: int) -> None:
+        """Glass that stays while the robot stands before it has been tried, for a while."""
+        if math.dist(position, self._halt[0]) > HALT_M:
+            self._halt = position, stamp_ns
+        for wall in self.walls:
+            if stamp_ns - self._halt[1] > HALT_NS and wall.reach_m(position) < BEFORE_M:
+                column, reach = wall.column_of(position), round(TESTED_M / CELL_M)
+                wall.tried[max(column - reach, 0) : max(column + reach, 0)] = True
+                wall.tried_ns = stamp_ns
+            elif stamp_ns - wall.tried_ns > RETRY_NS:
+                wall.tried[:] = False
+
+    def _lasts(self, wall: Wall, stamp_ns: int) -> bool:
+        grace_s = self.settings.timing.timeout_s * (1 + wall.was_glass.any())
+        return wall.established or stamp_ns - wall.sighted_ns < grace_s * NS
+
+    def _is_stale(self, wall: Wall, position: np.ndarray, stamp_ns: int) -> bool:
+        limits, reach_m = self.settings.panes, wall.reach_m(position)
+        old = stamp_ns - wall.sighted_ns >= limits.memory_s * NS
+        return reach_m >= NEAR_M and (old or reach_m >= limits.memory_radius_m)
 
     def _rate(self, sensor: str, stamp_ns: int, settling_s: float) -> float:
         elapsed_s = (stamp_ns - self._last_ns.get(sensor, -math.inf)) / NS
@@ -138,7 +187,7 @@ class GlassMap:
         return 1 - math.exp(-abs(elapsed_s) / settling_s)
 
     def _in_range(self, map_from_level: np.ndarray) -> list[Wall]:
-        position, max_range_m = map_from_level[:3, 3], self._settings.panes.max_range_m
+        position, max_range_m = map_from_level[:3, 3], self.settings.panes.max_range_m
         return [wall for wall in self.walls if wall.reach_m(position) <= max_range_m]
 
     def _join(
@@ -150,7 +199,7 @@ class GlassMap:
         return wall
 
     def _view(self, wall: Wall, surfaces: Surfaces, map_from_level: np.ndarray) -> Elevation:
-        max_range_m = self._settings.panes.max_range_m
+        max_range_m = self.settings.panes.max_range_m
         view = Elevation(wall, surfaces, poses.invert(map_from_level), max_range_m)
         view.note_what_is_solid()
         return view

@@ -11,7 +11,7 @@ from scipy.special import logit
 from transperceive_ros.core.geometry.camera import subsample
 from transperceive_ros.core.glass import rims
 from transperceive_ros.core.glass.elevation import Elevation
-from transperceive_ros.core.glass.walls import FREE, GLASS, SUSPECTED
+from transperceive_ros.core.glass.walls import CELL_M, FREE, GLASS, SUSPECTED
 from transperceive_ros.core.scene.analysis import AnalysedScene
 from transperceive_ros.core.scene.checks import glare
 from transperceive_ros.core.types import Pane
@@ -72,7 +72,9 @@ def add_mask(view: Elevation, odds: np.ndarray, rate: float) -> np.ndarray:
     """Adds an image of log-odds to a wall, where zero says nothing. Gives the columns confirmed."""
     wall, says = view.wall, view.sample(odds)
     shown = (view.through | view.holes) & (says != 0)
-    shown &= (says > 0) | (view.range_m > TOO_NEAR_M)[:, None]
+    # Where the radar is silent, no pane fills the image, so the network counts from close by.
+    silent = np.convolve(wall.heard, np.ones(round(2 * TOO_NEAR_M / CELL_M)), "same") < FREE
+    shown &= (says > 0) | ((view.range_m > TOO_NEAR_M) | silent[view.span])[:, None]
     # Glass that leaves the image at the bottom goes on, and Nav2 looks for it near the floor.
     lowest = view.in_view.argmax(1)[:, None]
     below = np.arange(shown.shape[1]) < lowest

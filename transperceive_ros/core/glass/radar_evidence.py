@@ -14,9 +14,10 @@ from scipy.special import ndtr
 from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.glass.elevation import Elevation
 from transperceive_ros.core.glass.sightings import DOUBTS, Sighting
-from transperceive_ros.core.glass.walls import CELL_M, ROW_M, Signature
-from transperceive_ros.core.scene.planes import SURROUND_DEPTH_M
-from transperceive_ros.core.scene.radar_view import FOOT_M, RadarView, level_at_1m_db
+from transperceive_ros.core.glass.walls import CELL_M, COLUMNS, ROW_M, Signature, Wall
+from transperceive_ros.core.scene.checks import too_near
+from transperceive_ros.core.scene.planes import SURROUND_DEPTH_M, Plane
+from transperceive_ros.core.scene.radar_view import FOOT_M, HALF_POWER_DB, RadarView, level_at_1m_db
 from transperceive_ros.core.types import Echo, Evidence
 
 PANE_DB = 4.0  # the usual level at 1 m, against `pane_snr_db`
@@ -24,23 +25,55 @@ SPREAD_DB = 6.0  # sheets differ, and so do posts and radars
 FADE_DB, FADE_SPREAD_DB = 12.0, 4.0  # one sheet's echo from one spot seldom fades further
 CLUTTER, STRAYS = 4.0, 0.04  # how often opaque things echo, in view and out of it, against panes
 BARE_DB = 10.0  # a thing at the very range of a pane with no frame is seldom a coincidence
+OUT_OF_BEAM_DB = -18.0
 FAINT_PANES = 0.25  # an echo at the very range never rules a pane out
 
 MAX_ODDS = 4.0
 DECISIVE = MAX_ODDS / 2
 PATIENCE = 4  # echoes fade and come back, so what has echoed is this much slower to go
+LAST_CHANCE_M = 1.0
 NEW_VIEW_M = 0.4  # looks from nearer together than this share their errors
 SURROUND_REACH_M, BARE_REACH_M = 2.5, 0.7  # from the foot: how far a wall is taken to go on
 
 
 def sighting_of(echo: Echo, radar: RadarView) -> Sighting:
-    """The wall that would have sent this echo. With nothing around it, it faces the radar."""
-    plane, placed_by, reach_m = radar.surround(echo), Evidence.SURROUND, SURROUND_REACH_M
+    """The wall that would have sent this echo."""
+    plane = radar.surround(echo)
     if plane is None or abs(radar.range_to(plane) - echo.range_m) > radar.settings.echoes.pulse_m:
-        plane, placed_by = radar.tangent(echo, radar.heading_rad), Evidence.RADAR
-        reach_m = min(max(radar.beam_m(echo), 3 * FOOT_M), BARE_REACH_M)
+        return bare_sighting(echo, radar)
+    return _about_the_foot(plane, radar, SURROUND_REACH_M, Evidence.SURROUND)
+
+
+def bare_sighting(echo: Echo, radar: RadarView) -> Sighting:
+    """With nothing around it, a wall faces the radar."""
+    reach_m = min(max(radar.beam_m(echo), 3 * FOOT_M), BARE_REACH_M)
+    return _about_the_foot(radar.tangent(echo, radar.heading_rad), radar, reach_m, Evidence.RADAR)
+
+
+def _about_the_foot(
+    plane: Plane, radar: RadarView, reach_m: float, placed_by: Evidence
+) -> Sighting:
     foot_m = float(radar.foot(plane) @ plane.along)
     return Sighting(plane, foot_m - reach_m, foot_m + reach_m, foot_m, placed_by)
+
+
+def blocking_echo(radar: RadarView) -> Echo | None:
+    """One as loud as a pane, from nothing that depth sees, and too near to wait for evidence."""
+    echo = too_near(radar.hearing, radar.settings) or next(iter(radar.telling_echoes), None)
+    if echo is None or echo.range_m > LAST_CHANCE_M:
+        return None
+    level_db = level_at_1m_db(echo)
+    if level_db < radar.settings.echoes.pane_snr_db + HALF_POWER_DB:
+        return None
+    ahead = radar.tangent(echo, radar.heading_rad)
+    return echo if level_db > radar.clutter_db(echo.range_m, ahead) + SPREAD_DB else None
+
+
+def faces(radar: RadarView, wall: Wall, level_from_map: np.ndarray) -> bool:
+    """Whether the wall's foot is in the beam. Elsewhere, silence says nothing of it."""
+    normal = level_from_map[:3, :3] @ wall.normal
+    offset_m = (poses.apply(level_from_map, wall.centre) - radar.origin) @ normal
+    return bool(radar.gain_db(radar.origin + offset_m * normal) > OUT_OF_BEAM_DB)
 
 
 class RadarLook:
@@ -61,6 +94,11 @@ class RadarLook:
     @property
     def belief(self) -> float:
         return float(self.wall.spread[self.column]) if self.odds else 0.0
+
+    def accounts_for(self, echo: Echo) -> bool:
+        """Whether the wall has a pane at its foot, and is no farther than the echo."""
+        near = self.range_m < echo.range_m + self._radar.tolerance_m(echo.range_m)
+        return bool(near and 0 <= self.column < COLUMNS and self.wall.glass[self.column].any())
 
     def _foot_is_bare(self, z_m: float) -> bool:
         """Whether depth sees through the patch that would echo."""
@@ -85,7 +123,7 @@ class RadarLook:
             doubt_m = math.hypot(doubt_m, DOUBTS[wall.placed_by][1] * range_m)
 
         # A pane may lie under whatever is heard at its range, and it may be what is heard.
-        heard_db = level_at_1m_db(Echo(range_m, radar.level_db(range_m, doubt_m)))
+        heard_db = level_at_1m_db(Echo(range_m, radar.loudest_db(range_m, doubt_m)))
         ratio = ndtr((heard_db - level_db) / spread_db)
         if echo is not None:
             fits = math.exp(-0.5 * ((echo.range_m - range_m) / doubt_m) ** 2)

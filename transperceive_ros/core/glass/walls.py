@@ -26,6 +26,7 @@ GLASS, STILL_GLASS, SUSPECTED, FREE = 1.0, 0.8, 0.5, -1.0  # log-odds
 DOOR_M = 3.0  # a bay that is closed at both ends, and no wider, holds one sheet or none
 SHEET_M = 1.5  # elsewhere, what the radar heard at one spot fades to 1/e over this length
 ACROSS_A_POST = 0.6  # and a post leaves this much of it
+TESTED_M = 0.8  # to each side of where the radar has listened
 MIN_ROWS, HEADROOM = 3, 19  # rows: of a pane, and of a doorway
 
 
@@ -53,10 +54,18 @@ class Wall:
         self.spread = np.zeros(COLUMNS)  # `heard`, carried along the wall
         self.glass, self.suspected = np.zeros((2, COLUMNS, ROWS), bool)
         self.was_glass, self.was_seen = np.zeros((2, COLUMNS), bool)
+        self.tried = np.zeros(COLUMNS, bool)  # the robot has lately stood before it, to no avail
         self.confirmed_ns, self.echoed_ns = np.zeros((2, COLUMNS), np.int64)
         self.signature: Signature | None = None
         self.listened_from = np.full(3, np.inf)
         self.sighted_ns, self.confirmations = 0, 0
+        self.tried_ns = 0
+        self.driven_m = 0.0  # since it was last confirmed
+        self.pinned = False  # to the site; until then it goes with odometry
+
+    @property
+    def established(self) -> bool:
+        return self.confirmations > 1 and bool(self.glass[self.span].any())
 
     @property
     def angle_rad(self) -> float:
@@ -87,14 +96,28 @@ class Wall:
         self._axes = Plane(before.angle_rad + turn_rad, 0)
         self.centre = self.centre + along_m * (before.along - self.along) + shift_m * before.normal
 
+    def carry(self, motion: np.ndarray) -> None:
+        """Moves it whole, by an upright pose."""
+        self.centre = poses.apply(motion, self.centre)
+        self._axes = Plane(self.angle_rad + poses.yaw_rad(motion), 0)
+        if self._sheets is not None:
+            self._sheets = [[(x.moved(motion), ns) for x, ns in kind] for kind in self._sheets]
+
     def bay(self, column: int) -> np.ndarray:
         """The columns between the posts on either side of one, as far as a door may reach."""
         numbers, near = np.cumsum(self.posts), abs(ALONG_M - ALONG_M[column]) < DOOR_M
         return np.asarray((numbers == numbers[column]) & near & ~self.posts)
 
+    def tested(self) -> np.ndarray:
+        """Of the span's columns, those that it is no use to drive up to."""
+        columns, bays = ALONG_M[self.span], np.cumsum(self.posts[self.span])
+        alike = (abs(columns - columns[:, None]) < TESTED_M) & (bays == bays[:, None])
+        return np.asarray((alike @ self.heard[self.span] > GLASS) | self.tried[self.span])
+
     def confirm(self, columns: slice | np.ndarray, stamp_ns: int) -> None:
         self.confirmed_ns[columns] = np.maximum(self.confirmed_ns[columns], stamp_ns)
         self.sighted_ns, self.confirmations = max(self.sighted_ns, stamp_ns), self.confirmations + 1
+        self.driven_m, self.pinned = 0.0, False
 
     def settle(self) -> None:
         """Brings the states up to date with the evidence."""
@@ -102,8 +125,9 @@ class Wall:
         self.doors[span] = _doors(self.posts[span])
         self.spread[span] = _spread(self.heard[span], self.posts[span], self.doors[span])
         # If the camera too sees a gap where it is silent, it is not wrong about the glass beside.
+        # That is glass which stands on the floor: rows that leave the image are never seen again.
         if self.seen[self.heard < FREE].sum() < 0:
-            self.spread[(self.spread < 0) & _filled(self.seen > GLASS)] = 0
+            self.spread[(self.spread < 0) & _filled(self.seen[:, : ROWS // 2] > GLASS)] = 0
         odds = self.seen[span] + (self.spread[span] * self.open[span])[:, None]
         clear = self.solid[span] <= 0
         self.glass[span] = clear & (odds > np.where(self.glass[span], STILL_GLASS, GLASS))

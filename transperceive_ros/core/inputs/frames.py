@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from transperceive_ros.core.errors import UserError
+from transperceive_ros.core.errors import UserError, explained
 from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.geometry.camera import Camera
 from transperceive_ros.core.geometry.registration import register, rescale_aligned, same_shape
@@ -18,11 +18,12 @@ from transperceive_ros.core.inputs.streams import Streams
 from transperceive_ros.core.inputs.timeline import Timeline
 from transperceive_ros.core.notes import Note, Severity
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.types import NS, Frame, RangeProfile
+from transperceive_ros.core.types import NS, Frame, RangeProfile, Stereo
 
 PICTURE_HISTORY = 48
 LOOKAHEAD_NS = NS // 2
 RADAR_BACKLOG_NS = NS // 2
+MAX_PIXELS, MAX_ASPECT = 13_000_000, 8  # of a frame, whose geometry takes 150 bytes a pixel
 
 STREAMS = {Colour: "colour", Depth: "depth", RangeProfile: "radar"}
 
@@ -51,7 +52,11 @@ class FrameBuilder:
         self.depths: Timeline[Depth] = Timeline(PICTURE_HISTORY)
         self.radar: Timeline[RangeProfile] = Timeline(256)
         self._intrinsics: dict[str, Intrinsics] = {}
+        self._stereo: Stereo | None = None
         self._radar_given_ns = 0
+
+    def retune(self, settings: Settings) -> None:
+        self._timing, self.mounting.settings = settings.timing, settings.mount
 
     def add(self, reading: Reading) -> None:
         if isinstance(reading, RangeProfile) and not self._uses_radar:
@@ -64,10 +69,13 @@ class FrameBuilder:
             self.radar.add(reading.stamp_ns, reading)
         elif isinstance(reading, Intrinsics):
             self._intrinsics["depth" if reading.of_depth else "colour"] = reading
+        elif isinstance(reading, Stereo):
+            self._stereo = reading
         elif isinstance(reading, Link):
             self.mounting.add(reading)
 
     def depth_for(self, stamp_ns: int) -> Depth | None:
+        """The one rule that pairs images: the depth that is nearest in time, if near enough."""
         return self.depths.nearest(stamp_ns, self._timing.depth_skew_s * NS)
 
     def ready(self, stamp_ns: int) -> bool:
@@ -85,6 +93,7 @@ class FrameBuilder:
     def build(self, colour: Colour, depth: Depth | None) -> Frame:
         """Whatever is missing or unusable is left out and noted; only bad colour raises."""
         stamp_ns, optical, image = colour.stamp_ns, colour.frame_id, colour.load()
+        _check_size(image)
         notes = [Note(text) for text in self.streams.skews()]
         camera = depth_m = None
         try:
@@ -100,7 +109,10 @@ class FrameBuilder:
         if odom_from_optical is None:
             notes.append(NO_ODOMETRY)
         elif base_from_optical is None and not self.mounting.odometry_is_of(optical):
-            notes.append(_supply(CAMERA_MOUNT_ASSUMED, self._base_frame, optical, "camera"))
+            # A wrong guess moves every remembered pane whenever the robot turns.
+            guess = _supply(CAMERA_MOUNT_ASSUMED, self._base_frame, optical, "camera")
+            notes.append(replace(guess, severity=Severity.WARNING))
+        odom_frame_id = self.mounting.odom_frame_id(stamp_ns)
 
         radar = self.radar.nearest(stamp_ns, self._timing.radar_skew_s * NS)
         if radar is None:
@@ -122,6 +134,9 @@ class FrameBuilder:
             base_from_optical=base_from_optical,
             odom_from_optical=odom_from_optical,
             notes=tuple(notes),
+            stereo=self._stereo,
+            odom_frame_id=odom_frame_id,
+            site_from_odom=self.mounting.site_from_odom(odom_frame_id, stamp_ns),
         )
         return replace(frame, optical_from_radar=self._placed(radar, frame)) if radar else frame
 
@@ -158,10 +173,11 @@ class FrameBuilder:
                 f"The {stream} image is {width}x{height} but its camera_info says "
                 f"{camera.width}x{camera.height}: publish one that fits."
             )
+        camera.check_lens()
         return camera if camera.size == size else camera.resized(width, height)
 
     def _aligned(self, depth: Depth, optical: str, camera: Camera) -> np.ndarray:
-        depth_m = depth.load()
+        _check_size(depth_m := depth.load())
         if depth.frame_id == optical:
             return rescale_aligned(depth_m, camera.size)
         optical_from_depth = self.mounting.tree.lookup(optical, depth.frame_id, depth.stamp_ns)
@@ -195,10 +211,10 @@ class FrameBuilder:
         for colour in self._in_turn(readings):
             try:
                 frame = self.build_next(colour, self.depth_for(colour.stamp_ns))
-            except UserError as error:
+            except Exception as error:
                 if on_loss is None:
                     raise
-                on_loss(str(error))
+                on_loss(explained(error))
             else:
                 yield frame
 
@@ -221,6 +237,15 @@ class FrameBuilder:
                 ):
                     yield waiting.popleft()
         yield from waiting
+
+
+def _check_size(image: np.ndarray) -> None:
+    height, width = image.shape[:2]
+    if width * height > MAX_PIXELS or max(width / height, height / width) > MAX_ASPECT:
+        raise UserError(
+            f"A frame is {width}x{height}: give at most 13 megapixels, with neither side over "
+            f"{MAX_ASPECT} times the other."
+        )
 
 
 def _supply(assumption: str, parent: str, child: str, sensor: str) -> Note:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from transperceive_ros.core.geometry import poses
@@ -11,6 +9,7 @@ from transperceive_ros.core.types import NS
 
 JUMP_M, MAX_SPEED_M_S = 0.5, 3.0
 JUMP_RAD, MAX_TURN_RAD_S = 0.5, 6.0
+UPRIGHT = 0.9  # the cosine of a tilt
 
 
 class Odometer:
@@ -26,7 +25,7 @@ class Odometer:
         step, elapsed_s = poses.invert(last) @ pose, abs(stamp_ns - last_ns) / NS
         if (
             poses.length(step[:3, 3]) > JUMP_M + MAX_SPEED_M_S * elapsed_s
-            or abs(math.atan2(step[1, 0], step[0, 0])) > JUMP_RAD + MAX_TURN_RAD_S * elapsed_s
+            or abs(poses.yaw_rad(step)) > JUMP_RAD + MAX_TURN_RAD_S * elapsed_s
         ):
             # Odometry has restarted. The robot is where it was, and so is the glass before it.
             self._map_from_odom = last @ poses.invert(pose) @ self._map_from_odom
@@ -37,8 +36,13 @@ class Odometer:
     def place(self, odom_from_level: np.ndarray) -> np.ndarray:
         if self._map_from_odom is None:
             # Odometry is z-up by REP-105, but a camera's own tracker may start at any tilt.
-            upright = odom_from_level[2, 2] > 0.9
+            upright = odom_from_level[2, 2] > UPRIGHT
             self._map_from_odom = np.eye(4) if upright else poses.invert(odom_from_level)
-        tilted = self._map_from_odom @ odom_from_level
-        yaw_rad = math.atan2(tilted[1, 0] - tilted[0, 1], tilted[0, 0] + tilted[1, 1])
-        return poses.from_rpy(tilted[:3, 3], (0, 0, math.degrees(yaw_rad)))
+        return poses.upright(self._map_from_odom @ odom_from_level)
+
+    @property
+    def odom_from_map(self) -> np.ndarray:
+        """For a view from above. Where odometry is tilted, the map's own frame stands in for it."""
+        if self._map_from_odom is None or self._map_from_odom[2, 2] < UPRIGHT:
+            return np.eye(4)
+        return poses.upright(poses.invert(self._map_from_odom))

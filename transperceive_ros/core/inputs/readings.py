@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from transperceive_ros.core.geometry.camera import Camera
-from transperceive_ros.core.types import RangeProfile
+from transperceive_ros.core.types import RangeProfile, Stereo
 
 
 @dataclass(frozen=True)
@@ -47,4 +47,4 @@ class Odometry(Link):
     """A pose from an odometry topic, used where TF has none."""
 
 
-Reading = Colour | Depth | Intrinsics | RangeProfile | Link
+Reading = Colour | Depth | Intrinsics | Stereo | RangeProfile | Link

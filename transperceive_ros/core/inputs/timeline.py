@@ -26,6 +26,13 @@ class Timeline(Generic[T]):
         self.stamps_ns = [*self.stamps_ns[start:keep], stamp_ns]
         self._items = [*self._items[start:keep], item]
 
+    def insert(self, stamp_ns: int, item: T) -> None:
+        """For an item that has merely come late."""
+        start, end = bisect_left(self.stamps_ns, stamp_ns), bisect_right(self.stamps_ns, stamp_ns)
+        self.stamps_ns[start:end], self._items[start:end] = [stamp_ns], [item]
+        if len(self) > 2 * self._capacity:
+            del self.stamps_ns[0], self._items[0]
+
     def blank_through(self, stamp_ns: int) -> None:
         """Lets go of the items up to a stamp, and keeps their stamps."""
         count = bisect_right(self.stamps_ns, stamp_ns)

@@ -19,23 +19,36 @@ class TransformTree:
         self._parents: dict[str, str] = {}
         self._static: dict[str, np.ndarray] = {}
         self._moving: dict[str, Timeline[np.ndarray]] = {}
+        self._overdue: set[str] = set()  # frames whose last link was far older than their newest
 
     def add(self, link: Link) -> None:
         self._parents[link.child] = link.parent
         if link.stamp_ns is None:
             self._static[link.child] = link.parent_from_child
+            return
+        timeline = self._moving.setdefault(link.child, Timeline(HISTORY))
+        late_ns = timeline.stamps_ns[-1] - link.stamp_ns if timeline else 0
+        # One old link has been delayed. A second in a row means that time has stepped back.
+        stepped_back = late_ns > MAX_GAP_NS and link.child in self._overdue
+        self._overdue.discard(link.child)
+        if late_ns > 0 and not stepped_back:
+            timeline.insert(link.stamp_ns, link.parent_from_child)
+            self._overdue |= {link.child} if late_ns > MAX_GAP_NS else set()
         else:
-            self._moving.setdefault(link.child, Timeline(HISTORY)).add(
-                link.stamp_ns, link.parent_from_child
-            )
+            timeline.add(link.stamp_ns, link.parent_from_child)
 
-    def lookup(self, target: str, source: str, stamp_ns: int) -> np.ndarray | None:
-        """`target_from_source`, or None if the frames are not connected at that time."""
+    def lookup(
+        self, target: str, source: str, stamp_ns: int, held: bool = False
+    ) -> np.ndarray | None:
+        """`target_from_source`, or None if the frames are not connected at that time.
+
+        A `held` link stays as it is until the next, however long that takes.
+        """
         ends = []
         for frames in self._paths(target, source) or ():
             pose = np.eye(4)
             for frame in frames:
-                if (step := self._step(frame, stamp_ns)) is None:
+                if (step := self._step(frame, stamp_ns, held)) is None:
                     return None
                 pose = step @ pose
             ends.append(pose)
@@ -59,9 +72,11 @@ class TransformTree:
         shared = next((frame for frame in chains[0] if frame in chains[1]), None)
         return None if shared is None else [chain[: chain.index(shared)] for chain in chains]
 
-    def _step(self, frame: str, stamp_ns: int) -> np.ndarray | None:
+    def _step(self, frame: str, stamp_ns: int, held: bool) -> np.ndarray | None:
         if frame in self._static:
             return self._static[frame]
+        if held:
+            return self._moving[frame].nearest(stamp_ns, np.inf)
         around = self._moving[frame].around(stamp_ns)
         (start_ns, start), (end_ns, end) = around[0], around[-1]
         if (

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 GLASS_RGB, OBJECT_RGB, PRIOR_RGB = (0, 200, 255), (255, 140, 0), (255, 70, 160)
-SUSPECTED_RGB = (255, 220, 60)
+SUSPECTED_RGB, REMEMBERED_RGB, OPEN_RGB = (255, 220, 60), (110, 120, 255), (60, 220, 120)
 
 
 def tinted(colour: np.ndarray, pixels: np.ndarray, rgb: tuple[int, int, int]) -> np.ndarray:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
+from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.scene.radar_view import RadarView
 from transperceive_ros.core.scene.surfaces import Surfaces, find_surfaces
 from transperceive_ros.core.settings import Settings
@@ -16,6 +19,13 @@ class AnalysedScene:
     frame: Frame
     surfaces: Surfaces
     settings: Settings
+
+    @property
+    def base_position(self) -> np.ndarray:
+        """The robot's origin in the level frame, or else the camera's."""
+        if (mount := self.frame.base_from_optical) is None:
+            return np.zeros(3)
+        return (self.surfaces.level_from_optical @ poses.invert(mount))[:3, 3]
 
     @cached_property
     def radar(self) -> RadarView | None:
@@ -30,5 +40,6 @@ def analyse(frame: Frame, settings: Settings) -> AnalysedScene | None:
     """None without depth, since nothing can then be placed."""
     if frame.depth_m is None or frame.camera is None:
         return None
+    settings = replace(settings, depth=settings.depth.with_stereo(frame.stereo))
     surfaces = find_surfaces(frame.depth_m, frame.camera, frame.base_from_optical, settings.depth)
     return AnalysedScene(frame, surfaces, settings)

@@ -10,7 +10,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from transperceive_ros.core.geometry import poses
-from transperceive_ros.core.scene.echoes import Hearing, detect_echoes
+from transperceive_ros.core.scene.echoes import LEAKAGE_PULSES, Hearing, detect_echoes
 from transperceive_ros.core.scene.planes import Guesses, Plane, PlaneSearch
 from transperceive_ros.core.scene.surfaces import Surfaces
 from transperceive_ros.core.settings import Settings
@@ -82,8 +82,14 @@ class RadarView:
         """How far radar and depth may disagree on one surface."""
         return self.settings.mount.range_tolerance_m + self.surfaces.noise_m(range_m)
 
-    def level_db(self, range_m: float, within_m: float) -> float:
-        return self.hearing.level_db(range_m + self.settings.mount.range_offset_m, within_m)
+    def loudest_db(self, range_m: float, within_m: float) -> float:
+        """The most that something near this range can have returned, over the noise."""
+        range_m += self.settings.mount.range_offset_m
+        pulse_m = self.settings.echoes.pulse_m
+        # Nearer than the transmitter lets it hear, a thing would still show by its pulse's flank.
+        short_m = max(LEAKAGE_PULSES * pulse_m - pulse_m / 3 - range_m, 0)
+        flank_db = -HALF_POWER_DB * (2 * short_m / pulse_m) ** 2
+        return self.hearing.level_db(range_m + short_m, within_m) + flank_db
 
     @cached_property
     def telling_echoes(self) -> list[Echo]:

@@ -29,6 +29,9 @@ class SensorWatch:
         self._earliest_ns, self._latest_ns = math.inf, -math.inf
         self.has_odometry, self.radar_ns = False, -1
 
+    def retune(self, settings: Settings) -> None:
+        self._settings, self._radar = settings, checks.RadarCheck(settings)
+
     @property
     def notes(self) -> tuple[Note, ...]:
         return tuple(each for each in (*self._faults.values(), self._depth.doubt) if each)
