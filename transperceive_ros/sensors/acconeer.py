@@ -144,8 +144,9 @@ def _found(settings: RadarSettings) -> RadarSettings:
         return settings
     ports = comm_devices.get_serial_devices()
     radars = [each.port for each in ports if each.name]
-    if comm_devices.get_usb_devices(only_accessible=bool(radars)):
-        return replace(settings, usb_device="any")
+    with contextlib.suppress(ValueError):  # without libusb, there is no USB board to find
+        if comm_devices.get_usb_devices(only_accessible=bool(radars)):
+            return replace(settings, usb_device="any")
     if len(radars) == 1:
         return replace(settings, serial_port=radars[0])
     if radars:
