@@ -44,7 +44,7 @@ setup(
         "pillow>=9",
         "pyyaml>=5.4",
         "rich>=12",
-        "rosbags>=0.11",
+        "rosbags>=0.11.9",
         "rosbags-image>=0.10",
         "safetensors>=0.4",
         "scipy>=1.10",

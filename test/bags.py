@@ -10,7 +10,7 @@ from rosbags import rosbag1
 from rosbags.highlevel import AnyReader
 from rosbags.image import image_to_cvimage
 from rosbags.rosbag2 import StoragePlugin
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from transperceive_ros.cli.demo import RECORDING
 from transperceive_ros.core.inputs.readings import Colour, Depth
@@ -52,6 +52,8 @@ def write_bag(path, messages, storage=StoragePlugin.MCAP):
 
 def write_ros1_bag(path, messages):
     store, connections = get_typestore(Stores.ROS1_NOETIC), {}
+    for name in topics.TF_KINDS:
+        store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", name))
     with rosbag1.Writer(path) as bag:
         for topic, kind, stamp_ns, fields in messages:
             if kind == topics.CAMERA_INFO:

@@ -249,6 +249,14 @@ def test_another_robots_topics_and_a_recorded_service_change_nothing(run, tmp_pa
     assert run(tmp_path / "both") == run(write_bag(tmp_path / "ours", ours))
 
 
+@pytest.mark.parametrize("kind", topics.TF_KINDS)
+def test_a_ros_1_bags_tf_is_read(run, tmp_path, kind):
+    link = Link(None, "camera_color_optical_frame", "radar_link", poses.OPTICAL_FROM_BODY)
+    messages = [("tf_static", kind, 10**9, encode.transforms(link)), *demo_messages(1)]
+    (line,) = run(write_ros1_bag(tmp_path / "old.bag", messages))
+    assert not any("radar's mount" in note for note in line["notes"])
+
+
 def test_a_frame_that_raises_and_a_bad_radar_file_cost_nothing_else(run, folder, monkeypatch):
     def process(pipeline, frame, stopwatch, real=Pipeline.process):
         return 1 / 0 if frame.stamp_ns == 10**9 else real(pipeline, frame, stopwatch)

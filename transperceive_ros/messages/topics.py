@@ -8,6 +8,7 @@ T = TypeVar("T")
 IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 CAMERA_INFO, CLOUD = "sensor_msgs/msg/CameraInfo", "sensor_msgs/msg/PointCloud2"
 ODOMETRY, TF = "nav_msgs/msg/Odometry", "tf2_msgs/msg/TFMessage"
+TF_KINDS = (TF, "tf/msg/tfMessage")  # early ROS 1 bags have the second
 GRID, SCAN = "nav_msgs/msg/OccupancyGrid", "sensor_msgs/msg/LaserScan"
 MARKERS, CLOCK = "visualization_msgs/msg/MarkerArray", "rosgraph_msgs/msg/Clock"
 

@@ -101,7 +101,8 @@ class _Reader(AnyReader):
 @cache
 def _standard_types(is2: bool) -> Typestore:
     store = get_typestore(Stores.ROS2_JAZZY if is2 else Stores.ROS1_NOETIC)
-    store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", topics.TF))
+    for kind in topics.TF_KINDS:
+        store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", kind))
     return store
 
 

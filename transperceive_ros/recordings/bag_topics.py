@@ -20,7 +20,7 @@ def choose_topics(
             f"The bag has no colour images{where}: it holds {', '.join(types) or 'nothing'}."
         )
     colour = chosen["colour"]
-    trees = {name.rpartition("/")[0] for name, kind in types.items() if kind == topics.TF}
+    trees = {name.rpartition("/")[0] for name, kind in types.items() if kind in topics.TF_KINDS}
     # A namespace with a TF tree of its own is a robot. If none holds the camera, one may be its.
     others = [each for each in trees if len(trees) > 1 and not cameras.is_under(colour, each)]
     ours = {
@@ -29,8 +29,8 @@ def choose_topics(
         if not any(cameras.is_under(name, other) for other in others)
     }
 
-    def of_type(kind: str) -> list[str]:
-        return [name for name in ours if ours[name] == kind]
+    def of_type(*kinds: str) -> list[str]:
+        return [name for name in ours if ours[name] in kinds]
 
     def nearest(role: str, names: list[str], ending: str) -> None:
         if names := [name for name in names if name.endswith(ending)] or names:
@@ -41,5 +41,7 @@ def choose_topics(
     nearest("radar", [x for x in clouds if decode.is_range_profile(peek(x))], "range_profile")
     nearest("odometry", of_type(topics.ODOMETRY), "/odom")
     for role in ("tf", "tf_static"):
-        nearest(role, [name for name in of_type(topics.TF) if name.endswith(f"/{role}")], role)
+        nearest(
+            role, [name for name in of_type(*topics.TF_KINDS) if name.endswith(f"/{role}")], role
+        )
     return chosen
