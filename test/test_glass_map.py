@@ -313,6 +313,14 @@ def test_a_loud_echo_from_close_by_is_a_pane_at_once_and_stays_when_the_robot_tu
     assert robot.obstacles[:, 0] == pytest.approx(range_m, abs=0.06)
 
 
+def test_a_pane_first_heard_at_a_slant_is_straight_ahead_once_the_robot_has_turned_to_it():
+    robot = Robot()
+    for x, yaw_deg in zip(np.linspace(0, 0.45, 10), np.linspace(45, 0, 10), strict=True):
+        robot.look([BACK], [(0.9 - x, 42)], pose(x, yaw_deg=yaw_deg))
+    ahead = robot.obstacles[abs(robot.obstacles[:, 1]) < 0.05]
+    assert ahead[:, 0].min() == pytest.approx(0.9, abs=0.06)
+
+
 def test_silence_clears_a_phantom_that_is_nearer_than_the_first_bin():
     robot = Robot()
     robot.look([BACK], [(1.2, 32)], frames=3)

@@ -15,6 +15,7 @@ from transperceive_ros.core.glass.mask_evidence import Mask
 from transperceive_ros.core.glass.radar_evidence import (
     MAX_ODDS,
     RadarLook,
+    askew,
     bare_sighting,
     blocking_echo,
     faces,
@@ -82,26 +83,13 @@ class GlassMap:
             if wall in sources or look.odds <= 0:
                 look.add(rate)
                 wall.settle()
-        blocking = blocking_echo(radar)
-        if blocking and not any(look.accounts_for(blocking) for look in looks.values()):
-            self._block(bare_sighting(blocking, radar), radar.surfaces, map_from_level, stamp_ns)
-
-    def _block(
-        self, sighting: Sighting, surfaces: Surfaces, map_from_level: np.ndarray, stamp_ns: int
-    ) -> None:
-        """Makes a pane at once, where depth is too near to say whether it sees through."""
-        wall = self._join(sighting, surfaces, map_from_level, stamp_ns)
-        places_m = sighting.start_m, sighting.pivot_m, sighting.end_m
-        points = [poses.apply(map_from_level, sighting.plane.point(x, 0)) for x in places_m]
-        wall.cover(*points)
-        start, foot, stop = sorted(map(wall.column_of, points))
-        solid = wall.solid[start:stop]
-        solid[solid == 0] = -0.1
-        wall.open[start:stop] = ~wall.posts[start:stop]
-        wall.heard[foot] = min(wall.heard[foot] + max(MAX_ODDS - wall.spread[foot], 0), MAX_ODDS)
-        wall.echoed_ns[foot] = stamp_ns
-        wall.confirm(slice(start, stop), stamp_ns)
-        wall.settle()
+        if blocking := blocking_echo(radar):
+            # A bare wall's direction is a guess. One from an earlier heading may miss the path.
+            fitting = [wall for wall in self.walls if not askew(radar, wall, level_from_map)]
+            if not any(looks[x].accounts_for(blocking) for x in fitting if x in looks):
+                sighting = bare_sighting(blocking, radar)
+                wall = self._join(sighting, radar.surfaces, map_from_level, stamp_ns, fitting)
+                _glaze(wall, sighting, map_from_level, stamp_ns)
 
     def see(
         self, mask: Mask, radar: RadarView | None, map_from_level: np.ndarray, stamp_ns: int
@@ -191,10 +179,16 @@ class GlassMap:
         return [wall for wall in self.walls if wall.reach_m(position) <= max_range_m]
 
     def _join(
-        self, sighting: Sighting, surfaces: Surfaces, map_from_level: np.ndarray, stamp_ns: int
+        self,
+        sighting: Sighting,
+        surfaces: Surfaces,
+        map_from_level: np.ndarray,
+        stamp_ns: int,
+        among: list[Wall] | None = None,
     ) -> Wall:
         bottom_m = -HEIGHTS_M.mean() if surfaces.floor_z_m is None else surfaces.floor_z_m
-        wall = join(self.walls, sighting, map_from_level, bottom_m)
+        wall = join(self.walls if among is None else among, sighting, map_from_level, bottom_m)
+        self.walls += [wall] * (wall not in self.walls)
         wall.sighted_ns = wall.sighted_ns or stamp_ns
         return wall
 
@@ -203,3 +197,18 @@ class GlassMap:
         view = Elevation(wall, surfaces, poses.invert(map_from_level), max_range_m)
         view.note_what_is_solid()
         return view
+
+
+def _glaze(wall: Wall, sighting: Sighting, map_from_level: np.ndarray, stamp_ns: int) -> None:
+    """Makes a pane at once, where depth may be too near to say whether it sees through."""
+    places_m = sighting.start_m, sighting.pivot_m, sighting.end_m
+    points = [poses.apply(map_from_level, sighting.plane.point(x, 0)) for x in places_m]
+    wall.cover(*points)
+    start, foot, stop = sorted(map(wall.column_of, points))
+    solid = wall.solid[start:stop]
+    solid[solid == 0] = -0.1
+    wall.open[start:stop] = ~wall.posts[start:stop]
+    wall.heard[foot] = min(wall.heard[foot] + max(MAX_ODDS - wall.spread[foot], 0), MAX_ODDS)
+    wall.echoed_ns[foot] = stamp_ns
+    wall.confirm(slice(start, stop), stamp_ns)
+    wall.settle()

@@ -17,7 +17,13 @@ from transperceive_ros.core.glass.sightings import DOUBTS, Sighting
 from transperceive_ros.core.glass.walls import CELL_M, COLUMNS, ROW_M, Signature, Wall
 from transperceive_ros.core.scene.checks import too_near
 from transperceive_ros.core.scene.planes import SURROUND_DEPTH_M, Plane
-from transperceive_ros.core.scene.radar_view import FOOT_M, HALF_POWER_DB, RadarView, level_at_1m_db
+from transperceive_ros.core.scene.radar_view import (
+    FACING_RAD,
+    FOOT_M,
+    HALF_POWER_DB,
+    RadarView,
+    level_at_1m_db,
+)
 from transperceive_ros.core.types import Echo, Evidence
 
 PANE_DB = 4.0  # the usual level at 1 m, against `pane_snr_db`
@@ -74,6 +80,12 @@ def faces(radar: RadarView, wall: Wall, level_from_map: np.ndarray) -> bool:
     normal = level_from_map[:3, :3] @ wall.normal
     offset_m = (poses.apply(level_from_map, wall.centre) - radar.origin) @ normal
     return bool(radar.gain_db(radar.origin + offset_m * normal) > OUT_OF_BEAM_DB)
+
+
+def askew(radar: RadarView, wall: Wall, level_from_map: np.ndarray) -> bool:
+    """Whether it is a bare wall that does not face the radar."""
+    turn_rad = wall.angle_rad + poses.yaw_rad(level_from_map) - radar.heading_rad
+    return wall.placed_by is Evidence.RADAR and abs(math.remainder(turn_rad, math.pi)) > FACING_RAD
 
 
 class RadarLook:

@@ -35,7 +35,7 @@ class Sighting:
 def join(
     walls: list[Wall], sighting: Sighting, map_from_level: np.ndarray, bottom_m: float
 ) -> Wall:
-    """The wall that was sighted, moved to fit. It is added to `walls` if it is new."""
+    """The wall that was sighted, moved to fit. If none fits, a new one."""
     plane, placed_by = sighting.plane, sighting.placed_by
     start, end, pivot = (
         poses.apply(map_from_level, plane.point(along_m, bottom_m))
@@ -59,7 +59,7 @@ def join(
 
     wall = min(walls, key=misfit, default=None)
     if wall is None or misfit(wall) > 1:
-        walls.append(wall := Wall(pivot, angle_rad, placed_by))
+        wall = Wall(pivot, angle_rad, placed_by)
     elif DOUBTS[placed_by] < DOUBTS[wall.placed_by]:
         turn_rad, shift_m = errors(wall)
         wall.move(pivot, turn_rad, shift_m)
