@@ -207,5 +207,7 @@ def main(
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the launch ends too
+    # So that the launch ends too. In the background it would inherit an ignored SIGINT.
+    for each in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each, signal.default_int_handler)
     typer.run(main)

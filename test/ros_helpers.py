@@ -17,7 +17,7 @@ from transperceive_ros.messages import decode, topics
 from transperceive_ros.nodes.conversion import build, message_class
 from transperceive_ros.nodes.simulator_node import OUTPUTS
 
-PATIENCE_S = int(os.environ.get("TMP_PATIENCE", 90))
+PATIENCE_S = 90
 TYPES = topics.OUTPUTS | topics.under("camera/camera", topics.CAMERA) | OUTPUTS
 TYPES |= {"/tf": topics.TF, "/tf_static": topics.TF, "odom": topics.ODOMETRY}
 TYPES |= {

@@ -65,6 +65,15 @@ def test_a_pane_just_seen_stays_before_the_robot_when_localisation_jumps():
     assert (robot.locator.chart().grid(1.0).cells == OCCUPIED).sum() == cells > 20
 
 
+def test_a_pane_just_seen_keeps_its_place_on_the_site_while_the_wheels_slip():
+    robot = after_seeing_the_door()
+    (before,) = robot.locator.chart().edges
+    for yaw_deg in range(20, 361, 20):
+        slipped = SITE @ poses.from_rpy((0, 0, 0), (0, 0, -0.02 * yaw_deg))
+        robot.look([], None, pose(yaw_deg=yaw_deg), site_from_odom=slipped)
+    assert robot.locator.chart().edges[0] == pytest.approx(before, abs=0.02)
+
+
 def test_a_pane_left_behind_stays_on_the_site_while_odometry_drifts():
     robot = after_seeing_the_door()
     drive(robot, 0, -14)

@@ -159,6 +159,11 @@ class TestWithTheNetwork:
         assert np.sort(robot.obstacles[:, 1])[[0, -1]] == pytest.approx([0.35, 1.1], abs=0.1)
         assert -1.1 < robot.rays_through(2).min() < robot.rays_through(2).max() < 0.35
 
+    def test_a_door_that_it_takes_back_leaves_no_rest_out_of_view(self):
+        robot, walls = Robot(), [*doorway(2, 1.1), BACK]
+        robot.look(walls, [], sees=wall(2, (-1.1, 1.1)), frames=12)
+        assert not robot.look(walls, [], pose(1.4), sees=NOTHING, frames=25)
+
     def test_it_takes_back_a_door_that_the_radar_no_longer_faces(self, robot):
         robot.look(DOOR, [(2, 32)], sees=DOORS_GLASS, frames=8)
         robot.time_s += 1

@@ -35,7 +35,7 @@ def of_glass(glass: KnownGlass, settings: Settings) -> Fields:
     drawn = []
     for number, (state, panes) in enumerate(states.items()):
         if panes := glass.in_optical(panes):
-            drawn.append(sheets(state, panes, COLOURS[state], 0.15 if state == "open" else 0.4))
+            drawn.append(sheets(state, panes, COLOURS[state], 0.25 if state == "open" else 0.6))
             # One label a state, each at its own height, so that none covers another.
             widest = max(panes, key=lambda pane: pane.width_m)
             above = poses.unit(widest.up) * LABEL_STEP_M * (number + 0.5)
@@ -57,15 +57,15 @@ def floor_link(frame: Frame, glass: KnownGlass | None) -> Link:
 
 
 def marker(name: str, kind: int, rgb: tuple[int, int, int], alpha: float, **more: object) -> Fields:
-    colour = dict(zip("rgba", (*(channel / 255 for channel in rgb), alpha), strict=True))
     plain = {"scale": encode.xyz((1, 1, 1)), "pose": encode.pose(np.eye(4))}
-    return {"ns": name, "type": kind, "color": colour, **plain, **more}
+    return {"ns": name, "type": kind, "color": _colour(rgb, alpha), **plain, **more}
 
 
 def sheets(name: str, panes: list[Pane], rgb: tuple[int, int, int], alpha: float) -> Fields:
-    both_sides = [0, 1, 2, 0, 2, 3, 2, 1, 0, 3, 2, 0]
-    points = [encode.xyz(corner) for pane in panes for corner in pane.corners[both_sides]]
-    return marker(name, TRIANGLE_LIST, rgb, alpha, points=points)
+    points = [encode.xyz(corner) for pane in panes for corner in pane.corners[[0, 1, 2, 0, 2, 3]]]
+    # Without a colour for each corner, RViz lights a triangle, and an upright one comes out black.
+    colours = [_colour(rgb, alpha)] * len(points)
+    return marker(name, TRIANGLE_LIST, rgb, 1.0, points=points, colors=colours)
 
 
 def lines(name: str, ends: np.ndarray, rgb: tuple[int, int, int], width_m: float) -> Fields:
@@ -76,6 +76,10 @@ def lines(name: str, ends: np.ndarray, rgb: tuple[int, int, int], width_m: float
 def label(text: str, position: np.ndarray, rgb: tuple[int, int, int]) -> Fields:
     pose, scale = encode.pose(poses.from_rpy(position)), encode.xyz((0, 0, LABEL_M))
     return marker(text, TEXT, rgb, 1.0, id=1, text=text, pose=pose, scale=scale)
+
+
+def _colour(rgb: tuple[int, int, int], alpha: float) -> Fields:
+    return dict(zip("rgba", (*(channel / 255 for channel in rgb), alpha), strict=True))
 
 
 def _beam(glass: KnownGlass, settings: Settings) -> list[Fields]:

@@ -1,8 +1,9 @@
 """Glass that the robot has left behind, kept until it comes back.
 
-The glass map goes with odometry, so a jump of localisation never moves a pane that the robot has
-just seen. A wall that it has not confirmed for a while is *pinned* to the site instead: to the
-robot's `map` frame. Out of range, a pinned wall rests here.
+The glass map goes with odometry, and takes from localisation only corrections that drift can
+explain. So a jump never moves a pane that the robot has just seen. A wall that it has not confirmed
+for a while is *pinned* to the site instead: to the robot's `map` frame. Out of range, a pinned
+wall rests here.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ from transperceive_ros.core.glass.walls import Wall
 
 RECALL_M, STORE_M = 1.0, 2.0  # beyond the range in which panes are sought
 PIN_AFTER_M = 3.0  # of driving; from then on, odometry drifts more than localisation errs
+DRIFT, MAX_DRIFT_M = 0.05, 0.15  # the share of a motion by which odometry may err, and in all
 MAX_STORED = 5000
 
 
@@ -36,15 +38,18 @@ class Atlas:
         # Odometry drifts, so by itself it vouches for no pinned wall.
         self.trusted = saved is not None
         self.site_from_map = None if self.localised else np.eye(4)
+        self._pose, self._drift_m = np.eye(4), 0.0  # the most that odometry may be off by now
         self._keep(saved.walls if saved else [])
 
     def follow(
-        self, live: GlassMap, site_from_map: np.ndarray | None, position: np.ndarray
+        self, live: GlassMap, site_from_map: np.ndarray | None, map_from_level: np.ndarray
     ) -> None:
-        """Trades walls with the glass map, for a robot that is at `position` in it."""
+        """Trades walls with the glass map, for a robot that has this pose in it."""
+        step_m, self._pose = _apart_m(self._pose, map_from_level), map_from_level
+        self._drift_m = min(self._drift_m + DRIFT * step_m, MAX_DRIFT_M)
         if site_from_map is not None:
             self._localise(live, site_from_map)
-        limits = live.settings.panes
+        limits, position = live.settings.panes, map_from_level[:3, 3]
         for wall in live.walls if self.localised else ():
             wall.pinned |= wall.driven_m > PIN_AFTER_M
         far = [
@@ -87,7 +92,10 @@ class Atlas:
             self._keep([wall.moved(site_from_map) for wall in self._walls])
         elif self.site_from_map is not None:
             correction = poses.invert(site_from_map) @ self.site_from_map
-            for wall in (each for each in live.walls if each.pinned):
+            moved_m = _apart_m(self._pose, correction @ self._pose)
+            drifted = moved_m <= self._drift_m
+            self._drift_m -= moved_m * drifted
+            for wall in (each for each in live.walls if each.pinned or drifted):
                 wall.carry(correction)
         self.site_from_map, self.localised, self.trusted = site_from_map, True, True
 
@@ -103,3 +111,9 @@ class Atlas:
 
     def _within(self, position: np.ndarray, range_m: float) -> set[int]:
         return set(self._owners[poses.distances_m(position, self._edges) < range_m].tolist())
+
+
+def _apart_m(first: np.ndarray, second: np.ndarray) -> float:
+    """Between two upright poses, with a turn measured 1 m from its axis."""
+    motion = poses.invert(first) @ second
+    return float(poses.length(motion[:2, 3])) + abs(poses.yaw_rad(motion))

@@ -83,7 +83,7 @@ class GlassLocator:
             pose = self._odometer.advance(frame.stamp_ns, _odom_from_level(scene))
             start = self._recent[-1].map_from_level if self._recent else pose
             self._map.drive(start[:3, 3], pose[:3, 3], frame.stamp_ns)
-            self._atlas.follow(self._map, _site_from_map(scene, pose), pose[:3, 3])
+            self._atlas.follow(self._map, _site_from_map(scene, pose), pose)
             self._odom_frame_id = frame.odom_frame_id
         self._recent.append(now := _Placed(scene, pose))
 

@@ -51,9 +51,9 @@ def sighting_of(echo: Echo, radar: RadarView) -> Sighting:
 
 
 def bare_sighting(echo: Echo, radar: RadarView) -> Sighting:
-    """With nothing around it, a wall faces the radar."""
+    """With nothing around it, a wall's direction is a guess."""
     reach_m = min(max(radar.beam_m(echo), 3 * FOOT_M), BARE_REACH_M)
-    return _about_the_foot(radar.tangent(echo, radar.heading_rad), radar, reach_m, Evidence.RADAR)
+    return _about_the_foot(radar.tangent(echo, radar.aim_rad), radar, reach_m, Evidence.RADAR)
 
 
 def _about_the_foot(
@@ -83,8 +83,8 @@ def faces(radar: RadarView, wall: Wall, level_from_map: np.ndarray) -> bool:
 
 
 def askew(radar: RadarView, wall: Wall, level_from_map: np.ndarray) -> bool:
-    """Whether it is a bare wall that does not face the radar."""
-    turn_rad = wall.angle_rad + poses.yaw_rad(level_from_map) - radar.heading_rad
+    """Whether it is a bare wall whose direction is not what would be guessed now."""
+    turn_rad = wall.angle_rad + poses.yaw_rad(level_from_map) - radar.aim_rad
     return wall.placed_by is Evidence.RADAR and abs(math.remainder(turn_rad, math.pi)) > FACING_RAD
 
 

@@ -13,6 +13,7 @@ from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.glass.sightings import Sighting
 from transperceive_ros.core.ranks import percentiles
 from transperceive_ros.core.scene.planes import Plane, PlaneSearch, Section
+from transperceive_ros.core.scene.room import room_of
 from transperceive_ros.core.scene.surfaces import Surfaces
 from transperceive_ros.core.types import Evidence, Pane
 
@@ -20,6 +21,7 @@ MIN_REGION_SHARE = 0.01
 MAX_REGIONS, STRIPS = 4, 5
 FLOOR_WEIGHT = 4  # any two uprights lie in a plane, but seldom in one that meets the floor rightly
 FLOOR_LINE_RANK = 0.9  # a frame places glass more exactly
+FLOOR_LINE_RAD = np.radians(20)  # a mask's wavy edge may turn a floor line this far from square
 POST_M = 0.3  # a wall is taken to reach this far beyond its glass, so that it holds the posts
 RIM_PX = 3  # masks are this far off at their edges
 FITS = (0.45, 0.75)  # from where a plane counts at all, to where it counts in full
@@ -108,7 +110,9 @@ def _planes(
     # What holds the glass is on the near side of a jump in depth.
     rim &= _grown(surfaces.edges, RIM_PX)
     rim &= _nearness(surfaces, surfaces.solid) * surfaces.depth_m < 1.25
-    search = PlaneSearch(surfaces, surfaces.solid & rim, 1.5 * max_range_m, any_facing=True)
+    search = PlaneSearch(
+        surfaces, surfaces.solid & rim, 1.5 * max_range_m, room_of(surfaces), any_facing=True
+    )
     for plane in search.best(search.chords(160), count=3):
         yield plane, Evidence.SURROUND
     if surfaces.floor_z_m is not None:
@@ -118,7 +122,7 @@ def _planes(
         rays = (surfaces.rays + np.roll(surfaces.rays, 1, 0)) / 2
         depth_m = surfaces.floor_z_m / np.minimum(rays[..., 2], -1e-3)
         floor = replace(surfaces, depth_m=depth_m, points=rays * depth_m[..., None])
-        search = PlaneSearch(floor, below, max_range_m, any_facing=True)
+        search = PlaneSearch(floor, below, max_range_m, room_of(surfaces), True, FLOOR_LINE_RAD)
         for plane in search.best(search.chords(40)):
             yield plane, Evidence.FLOOR_LINE
 

@@ -127,7 +127,8 @@ class Wall:
         # If the camera too sees a gap where it is silent, it is not wrong about the glass beside.
         # That is glass which stands on the floor: rows that leave the image are never seen again.
         if self.seen[self.heard < FREE].sum() < 0:
-            self.spread[(self.spread < 0) & _filled(self.seen[:, : ROWS // 2] > GLASS)] = 0
+            beside = (self.heard >= FREE) & _filled(self.seen[:, : ROWS // 2] > GLASS)
+            self.spread[beside & (self.spread < 0)] = 0
         odds = self.seen[span] + (self.spread[span] * self.open[span])[:, None]
         clear = self.solid[span] <= 0
         self.glass[span] = clear & (odds > np.where(self.glass[span], STILL_GLASS, GLASS))

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,9 @@ CELL_M = 0.15
 SURROUND_DEPTH_M = 0.035  # how far a post stands proud of its glass
 BEYOND_M = 0.12
 MIN_FACING = math.cos(math.radians(25))
+SQUARE_RAD = math.radians(6)  # a plane this near to square with the room is taken to be so
+OFF_SQUARE = 0.5  # how much any other plane's support is worth
+OWN_SUPPORT_M = 0.7  # of rail, lintel or wall, which any other plane needs
 DRAWS = np.random.default_rng(0).random(512, np.float32).astype(float)  # the same for every frame
 Guesses = tuple[np.ndarray, np.ndarray]  # the angles and distances of many planes
 
@@ -55,11 +59,28 @@ class Plane:
         return cls(angle_rad + math.pi * (distance_m < 0), abs(distance_m))
 
 
+class Room(NamedTuple):
+    """The opaque walls in view that are parallel or square to each other."""
+
+    angle_rad: float
+    walls: np.ndarray  # their pixels
+
+    def turn_rad(self, angles_rad: np.ndarray | float) -> np.ndarray:
+        """From square with the room, to each of these directions."""
+        return np.asarray((angles_rad - self.angle_rad + np.pi / 4) % (np.pi / 2) - np.pi / 4)
+
+
 class PlaneSearch:
     """Opaque points that might be a pane's surround: its posts, rails or wall."""
 
     def __init__(
-        self, surfaces: Surfaces, pixels: np.ndarray, max_range_m: float, any_facing: bool = False
+        self,
+        surfaces: Surfaces,
+        pixels: np.ndarray,
+        max_range_m: float,
+        room: Room | None = None,
+        any_facing: bool = False,
+        square_rad: float = SQUARE_RAD,
     ) -> None:
         pixels = pixels & (surfaces.depth_m < max_range_m)
         edges, faces = (np.flatnonzero(pixels & kind) for kind in (surfaces.edges, ~surfaces.edges))
@@ -74,6 +95,7 @@ class PlaneSearch:
         self._xy, self._normals = self._places[:2], normals[:2]
         # A thin post has no measurable normal.
         self._any_facing = surfaces.edges.ravel()[chosen] | any_facing
+        self._room, self._square_rad, self._chosen = room, square_rad, chosen
         self._slack_m = SURROUND_DEPTH_M + 1.5 * surfaces.noise_m(surfaces.depth_m.ravel()[chosen])
 
     def holding(self, plane: Plane, slack_m: float = 0) -> np.ndarray:
@@ -92,6 +114,8 @@ class PlaneSearch:
         counts = np.bincount(cells, minlength=len(x) * 128).reshape(-1, 128)
         # Roots favour many places with a few points over one place with many.
         scores = np.sqrt((counts - 1).clip(0), dtype=np.float32).sum(1)
+        if self._room:
+            scores[abs(self._room.turn_rad(angles_rad)) > self._square_rad] *= OFF_SQUARE
         found: list[Plane] = []
         tried: list[Plane] = []
         for index in np.argsort(-scores, kind="stable"):
@@ -133,8 +157,19 @@ class PlaneSearch:
             # Four points from each end, so that a few strays make no second post.
             if len(along_m) < 12 or along_m[-5] - along_m[4] < MIN_SPAN_M:
                 return None
-            plane = Plane.through(self._xy, held / np.square(self._slack_m))
-        return plane if self._pinned(plane) else None
+            plane = Plane.through(self._xy, weights := held / np.square(self._slack_m))
+        if not self._pinned(plane):
+            return None
+        if self._room is None:
+            return plane
+        if abs(turn_rad := float(self._room.turn_rad(plane.angle_rad))) <= self._square_rad:
+            square = Plane(plane.angle_rad - turn_rad, 0)
+            distance_m = np.average(square.normal[:2] @ self._xy, weights=weights)
+            return Plane(square.angle_rad, float(distance_m))
+        # Any two uprights lie in a slanted plane, and it crosses walls. It needs more than those.
+        own = self.holding(plane) & ~self._room.walls.take(self._chosen)
+        counts = np.unique(self.along_m(plane, own) // CELL_M, return_counts=True)[1]
+        return plane if np.count_nonzero(counts > 1) * CELL_M > OWN_SUPPORT_M else None
 
     def _pinned(self, plane: Plane) -> bool:
         """Whether the plane is held by more than one post and a few stray points."""

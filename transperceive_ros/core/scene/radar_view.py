@@ -12,6 +12,7 @@ import numpy as np
 from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.scene.echoes import LEAKAGE_PULSES, Hearing, detect_echoes
 from transperceive_ros.core.scene.planes import Guesses, Plane, PlaneSearch
+from transperceive_ros.core.scene.room import room_of
 from transperceive_ros.core.scene.surfaces import Surfaces
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Echo, RangeProfile
@@ -107,6 +108,15 @@ class RadarView:
             )
         ]
 
+    @cached_property
+    def aim_rad(self) -> float:
+        """The likeliest direction of a pane that echoes: square to the room, or else ahead."""
+        if (room := room_of(self.surfaces)) is None:
+            return self.heading_rad
+        turn_rad = -float(room.turn_rad(self.heading_rad))
+        in_beam = abs(turn_rad) < math.radians(self.settings.echoes.beam_width_deg / 2)
+        return self.heading_rad + turn_rad * in_beam
+
     def tangent(self, echo: Echo, angle_rad: float) -> Plane:
         return Plane(angle_rad, float(self._tangents(echo, np.array(angle_rad))[1]))
 
@@ -116,7 +126,10 @@ class RadarView:
             reach_deg = 0.8 * self.settings.echoes.beam_width_deg
             angles_rad = self.heading_rad + np.radians(np.arange(-reach_deg, reach_deg, 2))
             # Far things are measured so loosely that some always seem to line up.
-            search = PlaneSearch(self.surfaces, self.surfaces.solid, 1.5 * echo.range_m + 1)
+            surfaces = self.surfaces
+            search = PlaneSearch(
+                surfaces, surfaces.solid, 1.5 * echo.range_m + 1, room_of(surfaces)
+            )
             tolerance_m = self.tolerance_m(echo.range_m)
             planes = search.best(self._tangents(echo, angles_rad), slack_m=tolerance_m / 2)
             self._surrounds[echo] = next(planes, None)

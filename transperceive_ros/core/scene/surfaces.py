@@ -21,7 +21,7 @@ FLOOR_BAND_M = 0.04
 Metres = TypeVar("Metres", np.ndarray, float)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Surfaces:
     camera: Camera  # of the grid
     stride: int
