@@ -44,7 +44,8 @@ def test_a_replayed_bag_gives_the_same_masks_and_depth_as_run(ros, cli, tmp_path
         ros.start(name, **options)
 
     def pairs(topic):
-        live = ros.wait(lambda: ros.whole_passes(topic, 4))[0]
+        # The latest, since obstacles go out even in a pass whose masks did not all arrive.
+        live = ros.wait(lambda: ros.whole_passes(topic, 4))[-1]
         assert {message.header.frame_id for message in live} == {"camera_color_optical_frame"}
         return [(message, expected[topic][decode.stamp_ns(message)]) for message in live]
 

@@ -139,11 +139,11 @@ def test_the_simulated_robot_takes_cmd_vel_and_its_glass_is_mapped(ros, kind):
     ros.wait(lambda: ros.heard["scan"] and ros.heard["/clock"])
     start = {
         "header": {"frame_id": "map"},
-        "pose": {"pose": encode.pose(poses.from_rpy((2, 1.7, 0), (0, 0, 180)))},
+        "pose": {"pose": encode.pose(poses.from_rpy((1, 1.7, 0), (0, 0, 180)))},
     }
-    # From there, the west wall is 6.5 m ahead, through the glass at x = 0.
+    # From there, the west wall is 5.5 m ahead, through the glass at x = 0.
     ros.wait(
-        lambda: abs(ros.heard["scan"][-1].ranges[360] - 6.5) < 0.1,
+        lambda: abs(ros.heard["scan"][-1].ranges[360] - 5.5) < 0.1,
         lambda: ros.publish({"initialpose": lambda: start}),
     )
     ros.start("fusion_node", use_sim_time=True, **NO_NETWORKS)
