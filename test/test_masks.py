@@ -22,6 +22,21 @@ def test_mask_scores_follow_their_definitions():
     assert {name: score.summary()[name] for name in expected} == pytest.approx(expected, abs=1e-4)
 
 
+def test_a_probability_is_calibrated_if_that_share_of_its_pixels_is_glass():
+    fair, bold, labels = MaskScore(), MaskScore(), np.uint8([255, 0, 0, 0, 0, 128])
+    fair.add(np.full(6, 51, np.uint8), labels)
+    bold.add(np.full(6, 204, np.uint8), labels)
+    assert [each.summary()["calibration_error"] for each in (fair, bold)] == [0, 0.6]
+
+
+def test_an_opening_is_called_glass_once_over_a_quarter_of_it_is():
+    score, opening = MaskScore(), np.arange(200) < 100
+    for first in (0, 70, 80, 100):
+        score.add_opening((np.arange(200) >= first) * np.uint8(255), opening)
+    score.add_opening(np.full(200, 255, np.uint8), np.arange(200) < 1)
+    assert (score.summary()["openings"], score.summary()["openings_called_glass"]) == (4, 0.5)
+
+
 @pytest.mark.parametrize("form", ["0/1", "0/255", "palette", "red"])
 def test_masks_in_any_form_give_the_same_labels(tmp_path, form):
     glass = np.eye(8, dtype=np.uint8)

@@ -37,7 +37,7 @@ def masks(
     params: Params = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Print IoU, F1, MAE and BER, and the share of false pixels in images without glass."""
+    """Print IoU, F1, MAE, BER and calibration, and how much that is no glass is called glass."""
     from transperceive_ros.evaluation import datasets
     from transperceive_ros.evaluation.masks import score_masks
 

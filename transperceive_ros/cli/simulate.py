@@ -13,7 +13,9 @@ app = Typer(
 
 @app.command()
 def dataset(
-    kind: Literal["walls", "windows", "doorways", "tabletop", "workbench", "rooms"],
+    kind: Literal[
+        "walls", "windows", "doorways", "entrances", "lifts", "tabletop", "workbench", "rooms"
+    ],
     out: Out,
     assets: Assets,
     scenes: Annotated[int, Option(min=1)] = 100,

@@ -50,6 +50,11 @@ class Example:
         path = self._beside("instances", ".png")
         return None if path is None else images.read_mask(path)
 
+    def opening(self, size: tuple[int, int]) -> np.ndarray | None:
+        """The pixels of an open doorway or lift."""
+        path = self._beside("openings", ".png")
+        return None if path is None else resized_labels(images.read_mask(path), size) > 0
+
     def depth_m(self) -> np.ndarray | None:
         return self._metres("depth")
 

@@ -27,6 +27,7 @@ class Picture:
     true_depth_m: np.ndarray  # to the first surface, glass included
     optical_depth_m: np.ndarray  # to what stereo would match: through panes, and into mirrors
     stereo_failure: np.ndarray  # 0..1
+    opening: np.ndarray | None = None  # what is seen through the scene's openings, and is no glass
 
     @property
     def mask(self) -> np.ndarray:

@@ -64,6 +64,29 @@ def mesh(geometry: tuple[np.ndarray, np.ndarray], pose: np.ndarray, bsdf: Plugin
     return shape
 
 
+def quads(corners: np.ndarray, colours: np.ndarray | None = None, glow: Any = None) -> Any:
+    """Matte with a colour each, or else a lamp. Quad n has the faces 2n and 2n + 1."""
+    properties, count = mi.Properties(), len(corners)
+    if colours is not None:
+        properties["bsdf"] = mi.load_dict(surface({"type": "mesh_attribute", "name": "face_color"}))
+    if glow is not None:
+        properties["emitter"] = mi.load_dict({"type": "area", "radiance": rgb(glow)})
+    shape = mi.Mesh("quads", 4 * count, 2 * count, props=properties)
+    buffers = mi.traverse(shape)
+    buffers["vertex_positions"] = corners.astype(np.float32).ravel()
+    buffers["faces"] = (
+        np.add.outer(4 * np.arange(count), [0, 1, 2, 0, 2, 3]).astype(np.uint32).ravel()
+    )
+    buffers.update()
+    if colours is not None:
+        shape.add_attribute("face_color", 3, np.repeat(colours, 2, 0).ravel().tolist())
+    return shape
+
+
+def sky(radiance: float) -> Any:
+    return mi.load_dict({"type": "constant", "radiance": rgb(radiance)})
+
+
 def environment(radiance: np.ndarray, yaw_deg: float) -> Any:
     to_world = mi.ScalarTransform4f(poses.from_rpy((0, 0, 0), (90, 0, yaw_deg)))
     pixels = mi.Bitmap(np.ascontiguousarray(radiance, np.float32))
@@ -73,16 +96,28 @@ def environment(radiance: np.ndarray, yaw_deg: float) -> Any:
 class Stage:
     """Shapes and lights, ready to be photographed."""
 
-    def __init__(self, things: list[Any]) -> None:
+    def __init__(self, things: list[Any], bounces: int = 11) -> None:
         named = {f"thing_{index}": thing for index, thing in enumerate(things)}
         self._scene = mi.load_dict({"type": "scene", **named}, optimize=False)
-        self._integrator = mi.load_dict({"type": "path", "max_depth": 12, "rr_depth": 10})
+        self._integrator = mi.load_dict({"type": "path", "max_depth": bounces + 1, "rr_depth": 10})
 
     def depth_m(self, camera: Camera, world_from_optical: np.ndarray) -> np.ndarray:
         """Depth of the first surface along z; infinite where there is none."""
         rays = _rays(camera.rays.reshape(-1, 3), world_from_optical)
         range_m = np.array(self._scene.ray_intersect_preliminary(rays).t)
         return range_m.reshape(camera.height, camera.width) / poses.length(camera.rays)
+
+    def meet(self, origins: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each ray's range, which is infinite for a miss, and the face that it hits."""
+        hit = self._scene.ray_intersect_preliminary(_rays_from(origins, directions))
+        dr.eval(hit.t, hit.prim_index)
+        shape = directions.shape[:-1]
+        return np.array(hit.t).reshape(shape), np.array(hit.prim_index).reshape(shape)
+
+    def light(self, origins: np.ndarray, directions: np.ndarray, paths: int) -> np.ndarray:
+        """The radiance of each of several paths, along each ray of a list."""
+        rays = _rays_from(np.repeat(origins, paths, 0), np.repeat(directions, paths, 0))
+        return self._follow(rays, paths * len(directions)).reshape(-1, paths, 3)
 
     def radiance(
         self, camera: Camera, pose: np.ndarray, detailed: np.ndarray, samples: int
@@ -107,21 +142,30 @@ class Stage:
         self, camera: Camera, pose: np.ndarray, pixels: np.ndarray, samples: int
     ) -> np.ndarray:
         directions = np.repeat(camera.rays[pixels], samples, axis=0)
-        if not len(directions):
-            return np.zeros((0, 3))
         directions[:, :2] += (
             np.random.default_rng(0).random((len(directions), 2)) - 0.5
         ) / camera.fx
-        sampler = mi.load_dict({"type": "independent"})
-        sampler.seed(0, len(directions))
-        light = self._integrator.sample(self._scene, sampler, _rays(directions, pose))[0]
-        dr.eval(light)
+        light = self._follow(_rays(directions, pose), len(directions))
         # Clamping removes the rare bright caustic path, which would show as a white dot.
-        return np.nan_to_num(np.array(light).T).clip(0, 5).reshape(-1, samples, 3).mean(1)
+        return np.asarray(light.clip(0, 5).reshape(-1, samples, 3).mean(1))
+
+    def _follow(self, rays: Any, count: int) -> np.ndarray:
+        if not count:
+            return np.zeros((0, 3), np.float32)
+        sampler = mi.load_dict({"type": "independent"})
+        sampler.seed(0, count)
+        light = self._integrator.sample(self._scene, sampler, rays)[0]
+        dr.eval(light)
+        return np.nan_to_num(np.array(light).T)
+
+
+def _rays_from(origins: np.ndarray, directions: np.ndarray) -> Any:
+    # Read from a flat array, the number of rays stays out of the kernel, which is then reused.
+    start, way = (mi.Float(np.ravel(each).astype(np.float32)) for each in (origins, directions))
+    ray = mi.Ray3f(dr.unravel(mi.Point3f, start), dr.unravel(mi.Vector3f, way))
+    return mi.RayDifferential3f(ray)
 
 
 def _rays(directions: np.ndarray, pose: np.ndarray) -> Any:
-    world = poses.unit(directions @ pose[:3, :3].T).astype(np.float32)
-    # Opaque values stay out of the compiled kernel, so every view of a scene reuses it.
-    origin = mi.Point3f(*(dr.opaque(mi.Float, float(x)) for x in pose[:3, 3]))
-    return mi.RayDifferential3f(mi.Ray3f(origin, mi.Vector3f(np.ascontiguousarray(world.T))))
+    world = poses.unit(directions @ pose[:3, :3].T)
+    return _rays_from(np.broadcast_to(pose[:3, 3], world.shape), world)

@@ -22,11 +22,16 @@ class Sample:
     sensor_depth_m: np.ndarray | None = None
     height_m: np.ndarray | None = None  # of each object pixel above what the object stands on
     instances: np.ndarray | None = None
+    opening: np.ndarray | None = None  # 255 on an open doorway
 
     def save(self, folder: Path, name: str) -> None:
         """The GlassFormer authors' layout, with folders added for what MODEST needs."""
         images.write(folder / "gt_masks" / f"{name}.png", self.mask)
-        for kind, labels in (("radar_mask", self.prior), ("instances", self.instances)):
+        for kind, labels in (
+            ("radar_mask", self.prior),
+            ("instances", self.instances),
+            ("openings", self.opening),
+        ):
             if labels is not None:
                 images.write(folder / kind / f"{name}.png", labels)
         for kind, metres in (

@@ -29,6 +29,16 @@ class Glazing:
 
 
 @dataclass(frozen=True)
+class Finish:
+    """How an opaque panel takes light. The compositor treats every panel as matte."""
+
+    sheen: float = 0.0  # the share that it mirrors, head-on
+    blur: tuple[float, float] = (0.0, 0.0)  # of what it mirrors, across and up, in image widths
+    metal: bool = False  # then its texture tints what it mirrors
+    glow: float = 0.0  # a lamp's radiance, against its texture
+
+
+@dataclass(frozen=True)
 class Panel:
     corner: np.ndarray
     across: np.ndarray
@@ -37,6 +47,7 @@ class Panel:
     tile_m: float | None = None  # None stretches the texture over the panel
     glazing: Glazing | None = None
     radar_reflection: float = 0.25  # amplitude; plaster
+    finish: Finish = Finish()
 
     @cached_property
     def normal(self) -> np.ndarray:
@@ -51,6 +62,10 @@ class Panel:
 
     def shifted(self, offset: np.ndarray) -> Panel:
         return replace(self, corner=self.corner + offset)
+
+    def moved(self, pose: np.ndarray) -> Panel:
+        across, up = pose[:3, :3] @ self.across, pose[:3, :3] @ self.up
+        return replace(self, corner=poses.apply(pose, self.corner), across=across, up=up)
 
 
 @dataclass(frozen=True)
@@ -81,6 +96,7 @@ class Scene:
     room: Room
     panels: list[Panel] = field(default_factory=list)
     scatterers: list[Scatterer] = field(default_factory=list)
+    openings: list[Panel] = field(default_factory=list)  # empty gaps that might pass for glass
 
     def joined(self, panels: list[Panel], scatterers: list[Scatterer]) -> Scene:
         return Scene(self.room, self.panels + panels, self.scatterers + scatterers)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from transperceive_ros.core.types import Frame
 from transperceive_ros.simulation.assets import Assets
 from transperceive_ros.simulation.building import GLAZED, Builder, row_of_bays
 from transperceive_ros.simulation.colour_sensor import ColourSensor
-from transperceive_ros.simulation.compositor import render
+from transperceive_ros.simulation.compositor import Picture, render
 from transperceive_ros.simulation.depth_sensor import DepthSensor
 from transperceive_ros.simulation.radar_sensor import RadarSensor
 from transperceive_ros.simulation.sample import Sample
@@ -43,7 +43,11 @@ def samples(rng: np.random.Generator, assets: Assets) -> Iterator[Sample]:
 
 
 def photograph(
-    rng: np.random.Generator, scene: Scene, world_from_body: np.ndarray, mobile: bool
+    rng: np.random.Generator,
+    scene: Scene,
+    world_from_body: np.ndarray,
+    mobile: bool,
+    render: Callable[[Scene, Camera, np.ndarray], Picture] = render,
 ) -> Sample:
     """A view with its labels, and the prior that the pipeline makes of its depth and radar."""
     camera = Camera.from_fov(
@@ -63,7 +67,8 @@ def photograph(
     prior = compute_prior(
         analyse(Frame(0, colour, camera=camera, depth_m=depth_m, radar=radar), settings)
     )
-    return Sample(colour, picture.mask, camera, prior, sensor_depth_m=depth_m)
+    opening = None if picture.opening is None else picture.opening * np.uint8(255)
+    return Sample(colour, picture.mask, camera, prior, sensor_depth_m=depth_m, opening=opening)
 
 
 def _scene(rng: np.random.Generator, assets: Assets, viewpoint: np.ndarray) -> Scene:
