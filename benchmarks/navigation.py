@@ -178,7 +178,7 @@ def summary(runs: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def main(
-    out: Path, visit: Visit = "first", goals: int = 50, first_seed: int = 2000, namespace: str = ""
+    out: Path, visit: Visit = "first", goals: int = 50, first_seed: int = 3000, namespace: str = ""
 ) -> None:
     """A first visit starts each goal with no map, and saves one, with which a second one starts.
 

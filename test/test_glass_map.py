@@ -6,6 +6,7 @@ from scenes import NOTHING, Robot, doorway, frame, frame_posts, known, network_s
 
 from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.glass import glass_map
+from transperceive_ros.core.glass.walls import Wall
 from transperceive_ros.core.scene.analysis import analyse
 from transperceive_ros.core.types import Evidence
 
@@ -161,8 +162,18 @@ class TestWithTheNetwork:
 
     def test_a_door_that_it_takes_back_leaves_no_rest_out_of_view(self):
         robot, walls = Robot(), [*doorway(2, 1.1), BACK]
-        robot.look(walls, [], sees=wall(2, (-1.1, 1.1)), frames=12)
+        assert robot.look(walls, None, sees=wall(2, (-1.1, 1.1)), frames=12)
+        robot.look(walls, [], sees=wall(2, (-1.1, 1.1)), frames=8)
         assert not robot.look(walls, [], pose(1.4), sees=NOTHING, frames=25)
+
+    @pytest.mark.parametrize(("rests_odds", "width_m"), [(-0.3, 1.6), (-2.0, 0.4)])
+    def test_a_pane_fills_its_bay_but_for_what_is_seen_open(self, rests_odds, width_m):
+        bay = Wall(np.zeros(3), 0, Evidence.SURROUND)
+        bay.span, bay.posts[[199, 240]], bay.open[200:240] = slice(199, 241), True, True
+        bay.solid[bay.posts], bay.seen[200:210], bay.seen[210:240] = 1, 2.0, rests_odds
+        bay.settle()
+        ((pane, _),) = bay.sheets(0.2)[0]
+        assert pane.width_m == pytest.approx(width_m)
 
     def test_it_takes_back_a_door_that_the_radar_no_longer_faces(self, robot):
         robot.look(DOOR, [(2, 32)], sees=DOORS_GLASS, frames=8)

@@ -88,10 +88,11 @@ def add_mask(view: Elevation, odds: np.ndarray, rate: float) -> np.ndarray:
     gone &= wall.was_seen[view.span]
     wall.heard[view.span] *= 1 - rate * (gone & (wall.heard[view.span] > 0))
     # If it takes back a silent part of a bay, its old word on the parts now out of view goes too.
-    taken_back = np.flatnonzero(gone & (wall.heard[view.span] < 0) & (shown & (seen > 0)).any(1))
-    if len(taken_back):
-        bay = wall.bay(view.span.start + taken_back[len(taken_back) // 2]) & wall.doors
-        seen -= rate * seen.clip(0) * (bay[view.span, None] & ~shown)
+    taken_back = shown & (seen > 0) & (gone & (wall.heard[view.span] < 0))[:, None]
+    if taken_back.any():
+        bay = wall.bay(view.span.start + taken_back.sum(1).argmax()) & wall.doors
+        drop = max(rate * (seen - says)[taken_back].mean(), 0)
+        seen -= seen.clip(0, drop) * (bay[view.span, None] & ~shown)
     # The network errs alike from frame to frame, so its looks are averaged and never summed.
     seen += shown * rate * (says - seen)
     return np.asarray((shown & (says > 0)).any(1))

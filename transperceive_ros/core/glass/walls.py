@@ -26,6 +26,7 @@ GLASS, STILL_GLASS, SUSPECTED, FREE = 1.0, 0.8, 0.5, -1.0  # log-odds
 DOOR_M = 3.0  # a bay that is closed at both ends, and no wider, holds one sheet or none
 SHEET_M = 1.5  # elsewhere, what the radar heard at one spot fades to 1/e over this length
 ACROSS_A_POST = 0.6  # and a post leaves this much of it
+PART_M = 0.15  # less of a pane than this is a jamb's fringe
 TESTED_M = 0.8  # to each side of where the radar has listened
 MIN_ROWS, HEADROOM = 3, 19  # rows: of a pane, and of a doorway
 
@@ -132,8 +133,17 @@ class Wall:
         odds = self.seen[span] + (self.spread[span] * self.open[span])[:, None]
         clear = self.solid[span] <= 0
         self.glass[span] = clear & (odds > np.where(self.glass[span], STILL_GLASS, GLASS))
+        self.glass[span] |= clear & self._rest_of_bays(odds)[:, None]
         self.suspected[span] = clear & (odds > SUSPECTED) & ~self.glass[span]
         self.was_glass[span] |= _filled(self.glass[span])
+
+    def _rest_of_bays(self, odds: np.ndarray) -> np.ndarray:
+        """A pane does not end in mid-air. It fills its bay, but for what has been shown free."""
+        span, low = self.span, np.s_[:, : ROWS // 2]
+        bays, glazed = np.cumsum(self.posts[span]), _filled(self.glass[span][low])
+        own = glazed & (_filled(self.seen[span][low] > SUSPECTED) | (self.heard[span] > 0))
+        has_pane = np.bincount(bays, own, minlength=1) * CELL_M >= PART_M
+        return np.asarray(self.doors[span] & has_pane[bays] & ~glazed & ~_filled(odds[low] < FREE))
 
     def sheets(self, min_width_m: float) -> list[list[tuple[Pane, int]]]:
         """The fields of `Sheets`, each pane with the stamp of its last confirmation."""
