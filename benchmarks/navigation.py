@@ -39,7 +39,7 @@ from transperceive_ros.simulation import office, robot
 Visit = Literal["first", "second", "lidar"]
 PLACE = "geometry_msgs/msg/PoseWithCovarianceStamped"
 LIMIT_S, ARRIVED_M, CLEARANCE_M = 90, 0.4, 0.5
-PATIENCE_S = 120
+PATIENCE_S, ANSWER_S = 120, 15
 
 
 def errand(seed: int, plan: office.Office) -> tuple[np.ndarray, np.ndarray]:
@@ -121,7 +121,12 @@ class Operator:
         if name not in self._clients:
             self._clients[name] = self._node.create_client(kind, name)
             self.wait(self._clients[name].service_is_ready)
-        return self._result(self._clients[name].call_async(kind.Request(**fields)))
+        for _ in range(PATIENCE_S // ANSWER_S):  # DDS can lose its answer to a new client
+            answer = self._clients[name].call_async(kind.Request(**fields))
+            self._executor.spin_until_future_complete(answer, ANSWER_S)
+            if answer.done():
+                return answer.result()
+        raise TimeoutError(f"{name} does not answer: see the log, and run again.")
 
     def rest(self, seconds: float) -> None:
         until_s = self._time_s + seconds

@@ -4,12 +4,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import safetensors.numpy
+import torch
 from scenes import doorway, frame, network_sees, pose, wall
 
 from transperceive_ros.cli.demo import RECORDING
 from transperceive_ros.core import images
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.inference.model_file import load_model
+from transperceive_ros.inference.predictors import GlassFormer
+from transperceive_ros.networks.adapted import Adapted, gist, restored
+from transperceive_ros.networks.glassformer import GlassFormerHead
 from transperceive_ros.training import adapt, site_data
 from transperceive_ros.training.self_labels import SelfLabeller
 
@@ -57,15 +61,36 @@ def brief(monkeypatch, tmp_path):
     return tmp_path / "site"
 
 
-def test_a_better_model_is_handed_over(cli, brief, tmp_path, monkeypatch):
+def test_a_better_model_is_handed_over_and_keeps_what_it_knew(cli, brief, tmp_path, monkeypatch):
     monkeypatch.setattr(adapt, "RECIPE", replace(adapt.RECIPE, epochs=20))
     assert "before" in cli("adapt", brief, "--out", tmp_path / "site.onnx")
     model = load_model("glassformer", str(tmp_path / "site.onnx"))
     assert model.card.data.endswith("Adapted on site.")
     before, after = (safetensors.numpy.load(x.weights) for x in (load_model("glassformer"), model))
-    changed = {name.split(".")[0] for name in before if (before[name] != after[name]).any()}
+    changed = {x.split(".")[0] for x in before if (before[x] != after[f"site.{x}"]).any()}
     assert "classify" in changed
     assert "attention" not in changed, "the site has no priors to teach it"
+
+    shipped, adapted = (
+        GlassFormer(replace(Settings().glassformer, model=path), Settings().inference)
+        for path in ("", str(tmp_path / "site.onnx"))
+    )
+    here = images.read_colour(brief / "image" / "16.jpg")
+    assert adapted(here, None)[260:].mean() > 128 > shipped(here, None)[260:].mean()
+    others = [images.read_colour(path) for path in images.files_in(adapt.REHEARSAL)[:5]]
+    for elsewhere in (*others, others[0] // 40):
+        np.testing.assert_allclose(adapted(elsewhere, None), shipped(elsewhere, None), atol=1)
+
+
+def test_each_site_of_a_model_that_was_adapted_twice_keeps_its_own_head():
+    torch.manual_seed(0)
+    heads, places = [GlassFormerHead().eval() for _ in range(3)], torch.randn(3, 1536, 16, 22)
+    twice = Adapted(heads[0], heads[1], gist(places[1:2]), 0.3)
+    twice = Adapted(twice, heads[2], gist(places[2:]), 0.3)
+    inputs = places, torch.zeros(3, 224, 308, 3), torch.zeros(3, 224, 308)
+    answers = restored(twice.state_dict()).eval()(*inputs)
+    for number, head in enumerate(heads):
+        torch.testing.assert_close(answers[number], head(*inputs)[number])
 
 
 def test_a_worse_model_is_not(cli, brief, tmp_path, monkeypatch):

@@ -1,14 +1,16 @@
-"""Fine-tunes GlassFormer on one site, and hands the result over only if it is better."""
+"""Gives GlassFormer a head for one site, and hands the result over only if it is better."""
 
 from __future__ import annotations
 
 import tempfile
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 
 import safetensors.torch
 import torch
 from scipy.special import logit
+from torch.utils.data import DataLoader
 
 from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.settings import Settings
@@ -16,9 +18,11 @@ from transperceive_ros.evaluation import datasets
 from transperceive_ros.evaluation.examples import Example
 from transperceive_ros.evaluation.masks import score_masks
 from transperceive_ros.inference.model_file import load_model
+from transperceive_ros.networks.adapted import Adapted, first_head, gist, restored, strangeness
 from transperceive_ros.networks.glassformer import GlassFormerHead
 from transperceive_ros.training import loop, site_data
 from transperceive_ros.training.export import export
+from transperceive_ros.training.features import Tensors, network_inputs
 from transperceive_ros.training.recipes import Recipe
 
 # Photographs of glass show little else, and would teach that every room lies behind a pane.
@@ -44,11 +48,9 @@ def adapt(
         raise UserError(
             "Only the default variant adapts: leave glassformer.model empty, or use `train`."
         )
-    head = GlassFormerHead()
-    head.load_state_dict(safetensors.torch.load(base.weights))
-    assert head.classify.bias is not None
-    with torch.no_grad():  # so that training starts from the decisions that the model makes now
-        head.classify.bias -= logit(base.card.threshold)
+    general = restored(safetensors.torch.load(base.weights))
+    head = deepcopy(first_head(general))
+    _shift(head, -logit(base.card.threshold))  # training starts from the decisions of today
 
     glass_free = datasets.negatives(REHEARSAL) + (
         datasets.negatives(negatives) if negatives else []
@@ -56,19 +58,25 @@ def adapt(
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
         site_data.prepare(source, work, settings)
-        examples = datasets.labelled(work / "train") + [
-            each for number, each in enumerate(glass_free) if number % 5
-        ]
-        held_out = datasets.labelled(work / "val") + glass_free[::5]
+        taught, unseen = (datasets.labelled(work / each) for each in ("train", "val"))
+        examples = taught + [each for number, each in enumerate(glass_free) if number % 5]
+        held_out = unseen + glass_free[::5]
         loop.train(
             head, RECIPE, examples, held_out, work / "run", work / "features", settings.inference
         )
 
+        _shift(head.cpu(), logit(base.card.threshold) - logit(THRESHOLD))
+        known, others = (
+            _gists(each, head, work / "features", settings) for each in (taught, unseen)
+        )
+        reach = strangeness(others, known).quantile(0.9).item()
+
         data = f"{base.card.data} Adapted on {source.resolve().name}."
         adapted = export(
-            head,
+            Adapted(general, head, known, reach),
             "glassformer",
-            threshold=THRESHOLD,
+            threshold=base.card.threshold,
+            dark_threshold=base.card.dark_threshold,
             prior=base.card.prior,
             uses_sensors=base.card.uses_sensors,
             data=data,
@@ -88,6 +96,21 @@ def adapt(
     if better:
         adapted.save(out)
     return before, after, better
+
+
+@torch.no_grad()
+def _shift(head: GlassFormerHead, log_odds: float) -> None:
+    assert head.classify.bias is not None
+    head.classify.bias += log_odds
+
+
+def _gists(
+    examples: list[Example], head: GlassFormerHead, cache: Path, settings: Settings
+) -> torch.Tensor:
+    tensors = Tensors(examples, head, sensor_dropout=1, augment=False)
+    tensors.cache_features(cache, settings.inference)
+    batches = DataLoader(tensors, RECIPE.batch_size)
+    return torch.cat([gist(*network_inputs(batch, ("features",))) for batch in batches])
 
 
 def _scores(examples: list[Example], settings: Settings) -> Scores:
