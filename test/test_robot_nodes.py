@@ -148,8 +148,7 @@ def test_the_simulated_robot_takes_cmd_vel_and_its_glass_is_mapped(ros, kind):
     )
     ros.start("fusion_node", use_sim_time=True, **NO_NETWORKS)
     twist = {"linear": {"x": 0.5}}
-    if kind == "Twist":
-        ros.wait(lambda: ros.heard["glass/map"] and is_glass_ahead(ros.heard["glass/map"][-1]))
+    ros.wait(lambda: ros.heard["glass/map"] and is_glass_ahead(ros.heard["glass/map"][-1]))
     command = {"cmd_vel": lambda: twist if kind == "Twist" else {"twist": twist}}
     contacts = ros.wait(lambda: ros.heard["simulator/contacts"], lambda: ros.publish(command))
     assert contacts[0].data == "glass"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import safetensors.torch
@@ -17,7 +17,7 @@ from transperceive_ros.core.settings import Settings
 from transperceive_ros.evaluation import datasets
 from transperceive_ros.evaluation.examples import Example
 from transperceive_ros.evaluation.masks import score_masks
-from transperceive_ros.inference.model_file import load_model
+from transperceive_ros.inference.model_file import Card, ModelFile, load_model
 from transperceive_ros.networks.adapted import Adapted, first_head, gist, restored, strangeness
 from transperceive_ros.networks.glassformer import GlassFormerHead
 from transperceive_ros.training import loop, site_data
@@ -69,33 +69,29 @@ def adapt(
         known, others = (
             _gists(each, head, work / "features", settings) for each in (taught, unseen)
         )
-        reach = strangeness(others, known).quantile(0.9).item()
-
-        data = f"{base.card.data} Adapted on {source.resolve().name}."
-        adapted = export(
-            Adapted(general, head, known, reach),
-            "glassformer",
-            threshold=base.card.threshold,
-            dark_threshold=base.card.dark_threshold,
-            prior=base.card.prior,
-            uses_sensors=base.card.uses_sensors,
-            data=data,
-            licence=f"{base.card.licence}, and that of the site's data",
-        )
-        adapted.save(work / "adapted.onnx")
+        # The site's head is judged alone, since the other would answer for it on glass-free images.
+        _model(head, base.card).save(work / "site.onnx")
         before, after = (
             _scores(held_out, each)
-            for each in (
-                settings,
-                settings.updated({"glassformer.model": str(work / "adapted.onnx")}),
-            )
+            for each in (settings, settings.updated({"glassformer.model": str(work / "site.onnx")}))
         )
     better = (
         after.iou > before.iou and after.false_share <= before.false_share + MAX_FALSE_SHARE_RISE
     )
     if better:
-        adapted.save(out)
+        reach = strangeness(others, known).quantile(0.9).item()
+        card = replace(
+            base.card,
+            data=f"{base.card.data} Adapted on {source.resolve().name}.",
+            licence=f"{base.card.licence}, and that of the site's data",
+        )
+        _model(Adapted(general, head, known, reach), card).save(out)
     return before, after, better
+
+
+def _model(network: torch.nn.Module, card: Card) -> ModelFile:
+    kept = "threshold", "dark_threshold", "prior", "uses_sensors", "data", "licence"
+    return export(network, "glassformer", **{name: getattr(card, name) for name in kept})
 
 
 @torch.no_grad()
