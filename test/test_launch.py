@@ -95,7 +95,8 @@ def test_simulation_and_a_parameter_file_that_switches_a_network_off(ros, launch
     assert "glassformer_node" not in ros.node.get_node_names()
 
 
-def test_robot(ros, launch, params, tmp_path):
+def test_robot(ros, launch, params, tmp_path, monkeypatch):
+    monkeypatch.setattr("fake_camera.POST_COLUMNS", slice(20, 40))  # it would hide the pane's foot
     radar = FakeRadar(tmp_path / "tty", range_m=2.0)
     FakeCamera().record(tmp_path / "clip.db3", 60)
     _, file = params({"radar.serial_port": radar.port, "camera.recording": tmp_path / "clip.db3"})
