@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -63,7 +64,7 @@ def _build(rng: np.random.Generator, assets: Assets, interior: Interior) -> tupl
     scene.scatterers += rebates
     sill_m = rng.uniform(0.3, 1) * (kind != "bay" and rng.random() < 0.2)
     transom_m = rng.uniform(0.8, 1.9) if rng.random() < 0.25 else None
-    for number, y_m in enumerate(zip(edges_m, edges_m[1:], strict=False)):
+    for number, y_m in enumerate(pairwise(edges_m)):
         if number != right:
             scene.panels += joinery.pane(y_m, (sill_m, top_m)) + joinery.stickers(y_m)
             scene.panels += interior.wall.block((0, 0.1), y_m, (0, sill_m))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -69,7 +70,7 @@ def _car(rng: np.random.Generator, assets: Assets, door_m: float, steel: Materia
         span_m = -long_m / 2, long_m / 2
         side = [dark.sheet(0, span_m, (0, CAR_HEIGHT_M))]
         edges_m = np.linspace(*span_m, int(long_m / strip_m) + 2)
-        for start_m, end_m in zip(edges_m, edges_m[1:], strict=False):
+        for start_m, end_m in pairwise(edges_m):
             side.append(lining.sheet(0.01, (start_m + 0.005, end_m - 0.005), (0.1, CAR_HEIGHT_M)))
         if rng.random() < 0.75:
             side += steel.block(

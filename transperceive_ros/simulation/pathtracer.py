@@ -56,12 +56,7 @@ def mesh(geometry: tuple[np.ndarray, np.ndarray], pose: np.ndarray, bsdf: Plugin
     vertices, faces = geometry
     properties = mi.Properties()
     properties["bsdf"] = mi.load_dict(bsdf)
-    shape = mi.Mesh("mesh", len(vertices), len(faces), props=properties, has_vertex_normals=True)
-    buffers = mi.traverse(shape)
-    buffers["vertex_positions"] = poses.apply(pose, vertices).astype(np.float32).ravel()
-    buffers["faces"] = faces.astype(np.uint32).ravel()
-    buffers.update()
-    return shape
+    return _triangles(poses.apply(pose, vertices), faces, properties, smooth=True)
 
 
 def quads(corners: np.ndarray, colours: np.ndarray | None = None, glow: Any = None) -> Any:
@@ -71,15 +66,19 @@ def quads(corners: np.ndarray, colours: np.ndarray | None = None, glow: Any = No
         properties["bsdf"] = mi.load_dict(surface({"type": "mesh_attribute", "name": "face_color"}))
     if glow is not None:
         properties["emitter"] = mi.load_dict({"type": "area", "radiance": rgb(glow)})
-    shape = mi.Mesh("quads", 4 * count, 2 * count, props=properties)
-    buffers = mi.traverse(shape)
-    buffers["vertex_positions"] = corners.astype(np.float32).ravel()
-    buffers["faces"] = (
-        np.add.outer(4 * np.arange(count), [0, 1, 2, 0, 2, 3]).astype(np.uint32).ravel()
-    )
-    buffers.update()
+    faces = np.add.outer(4 * np.arange(count), [0, 1, 2, 0, 2, 3]).reshape(-1, 3)
+    shape = _triangles(corners.reshape(-1, 3), faces, properties, smooth=False)
     if colours is not None:
         shape.add_attribute("face_color", 3, np.repeat(colours, 2, 0).ravel().tolist())
+    return shape
+
+
+def _triangles(vertices: np.ndarray, faces: np.ndarray, properties: Any, smooth: bool) -> Any:
+    shape = mi.Mesh("mesh", len(vertices), len(faces), props=properties, has_vertex_normals=smooth)
+    buffers = mi.traverse(shape)
+    buffers["vertex_positions"] = vertices.astype(np.float32).ravel()
+    buffers["faces"] = faces.astype(np.uint32).ravel()
+    buffers.update()
     return shape
 
 

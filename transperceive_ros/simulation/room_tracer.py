@@ -77,7 +77,6 @@ class _Hits:
 
 class _Panels:
     def __init__(self, panels: list[Panel]) -> None:
-        self._panels = panels
         edges = np.array([(x.corner, x.across, x.up) for x in panels], np.float32)
         self._corner, across, up = edges.transpose(1, 0, 2)
         self._corners = self._corner[:, None] + np.stack([0 * up, across, across + up, up], 1)
