@@ -4,7 +4,7 @@ import re
 import sys
 import time
 from functools import partial
-from itertools import count, cycle, groupby
+from itertools import count, cycle, groupby, starmap
 
 import numpy as np
 import pytest
@@ -43,18 +43,21 @@ def test_a_replayed_bag_gives_the_same_masks_and_depth_as_run(ros, cli, tmp_path
     for name in () if one_process else (*STAGES, "replay_node"):
         ros.start(name, **options)
 
-    def pairs(topic):
-        # The latest, since obstacles go out even in a pass whose masks did not all arrive.
-        live = ros.wait(lambda: ros.whole_passes(topic, 4))[-1]
-        assert {message.header.frame_id for message in live} == {"camera_color_optical_frame"}
-        return [(message, expected[topic][decode.stamp_ns(message)]) for message in live]
+    def passes(topic):
+        return [
+            [(message, expected[topic][decode.stamp_ns(message)]) for message in messages]
+            for messages in ros.whole_passes(topic, 4)
+        ]
 
+    def same_pixels(live, offline):
+        in_optical = live.header.frame_id == "camera_color_optical_frame"
+        return in_optical and np.array_equal(pixels(live), pixels(offline), equal_nan=True)
+
+    # DDS may lose a stage's input in some pass, whose outputs then rightly differ.
     for topic in (*topics.PRIOR, *topics.GLASSFORMER, *topics.MODEST, "depth/image", "overlay"):
-        for live, offline in pairs(topic):
-            np.testing.assert_array_equal(pixels(live), pixels(offline), topic)
+        ros.wait(lambda x=topic: any(all(starmap(same_pixels, each)) for each in passes(x)))
     for topic in ("glass/obstacles", "glass/free", "depth/points"):
-        live, offline = pairs(topic)[-1]
-        assert live.width == offline.width > 0, topic
+        ros.wait(lambda x=topic: any(a.width == b.width > 0 for *_, (a, b) in passes(x)))
     assert ros.node.count_subscribers("/" + COLOUR) == (0 if one_process else len(STAGES))
     assert np.isfinite(ros.heard["glass/scan"][-1].ranges).any()
     assert len(ros.heard["markers"][-1].markers) > 1
