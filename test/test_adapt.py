@@ -14,7 +14,8 @@ from transperceive_ros.inference.model_file import load_model
 from transperceive_ros.inference.predictors import GlassFormer
 from transperceive_ros.networks.adapted import Adapted, gist, restored
 from transperceive_ros.networks.glassformer import GlassFormerHead
-from transperceive_ros.training import adapt, site_data
+from transperceive_ros.networks.glassformer_v1 import GlassFormerHeadV1
+from transperceive_ros.training import adapt
 from transperceive_ros.training.self_labels import SelfLabeller
 
 DOOR = [*doorway(2, 0.7), wall(5)]
@@ -49,7 +50,7 @@ def brief(monkeypatch, tmp_path):
     for path in images.files_in(adapt.REHEARSAL)[:20]:
         shutil.copy(path, rehearsal)
     monkeypatch.setattr(adapt, "REHEARSAL", rehearsal)
-    monkeypatch.setattr(site_data, "TRAINING_VIEWS", 16)
+    monkeypatch.setattr(adapt, "TRAINING_VIEWS", 14)
     mask = np.zeros((360, 640), np.uint8)
     mask[230:] = 1
     for number in range(14, 22):
@@ -82,12 +83,17 @@ def test_a_better_model_is_handed_over_and_keeps_what_it_knew(cli, brief, tmp_pa
         np.testing.assert_allclose(adapted(elsewhere, None), shipped(elsewhere, None), atol=1)
 
 
-def test_each_site_of_a_model_that_was_adapted_twice_keeps_its_own_head():
+@pytest.mark.parametrize("kind", [GlassFormerHead, GlassFormerHeadV1])
+def test_each_site_of_a_model_that_was_adapted_twice_keeps_its_own_head(kind):
     torch.manual_seed(0)
-    heads, places = [GlassFormerHead().eval() for _ in range(3)], torch.randn(3, 1536, 16, 22)
+    width, height = kind.INPUT_SIZE
+    heads, places = (
+        [kind().eval() for _ in range(3)],
+        torch.randn(3, 1536, height // 14, width // 14),
+    )
     twice = Adapted(heads[0], heads[1], gist(places[1:2]), 0.3)
     twice = Adapted(twice, heads[2], gist(places[2:]), 0.3)
-    inputs = places, torch.zeros(3, 224, 308, 3), torch.zeros(3, 224, 308)
+    inputs = places, torch.zeros(3, height, width, 3), torch.zeros(3, height, width)
     answers = restored(twice.state_dict()).eval()(*inputs)
     for number, head in enumerate(heads):
         torch.testing.assert_close(answers[number], head(*inputs)[number])

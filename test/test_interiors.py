@@ -1,11 +1,14 @@
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from transperceive_ros.core import images
 from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.geometry.camera import Camera
+from transperceive_ros.core.scene.checks import is_dark
 from transperceive_ros.evaluation import datasets
 from transperceive_ros.simulation import compositor, materials, room_tracer
 from transperceive_ros.simulation.assets import Assets
@@ -76,3 +79,19 @@ def test_each_scene_is_shown_open_and_closed(cli, assets, tmp_path, kind):
     assert (
         json.loads(cli("eval", "masks", "glassformer", tmp_path / "train"))["all"]["openings"] == 4
     )
+
+
+def test_displays_are_lit_close_ups_of_glass(cli, assets, tmp_path):
+    cli("simulate", "dataset", "displays", "--assets", assets, "--out", tmp_path, "--scenes", 6)
+    examples = datasets.labelled(tmp_path / "train")
+    assert 0.2 < np.mean([each.labels((64, 48)) == 255 for each in examples]) < 0.8
+    assert not any(is_dark(each.colour()) for each in examples)
+
+
+def test_photos_serve_training_alone(assets, tmp_path):
+    folder = shutil.copytree(assets, tmp_path / "assets")
+    images.write(folder / "photos" / "red.png", np.full((8, 8, 3), (255, 0, 0), np.uint8))
+    for held_out in (False, True):
+        rng, source = np.random.default_rng(0), Assets(folder, held_out)
+        shown = [not source.photograph(rng)[..., 1:].any() for _ in range(10)]
+        assert any(shown) != held_out

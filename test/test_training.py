@@ -70,7 +70,7 @@ def test_features_of_another_form_of_the_backbone_are_not_reused(tmp_path):
         return tensors[0]["features"]
 
     assert not features("int8").equal(features("fp32"))
-    assert features("int8").shape == (16, 22, 1536)
+    assert features("int8").shape == (11, 16, 1536)
     assert len(list(tmp_path.rglob("*.npy"))) == 2
 
 
@@ -144,3 +144,11 @@ def test_two_processes_share_a_run(cli, assets, tmp_path):
     )
     assert checkpoint.load(tmp_path / "run")["steps"] == 2, "each took half of the two batches"
     assert (tmp_path / "run" / "curves.png").is_file()
+
+
+def test_a_narrow_doorway_called_glass_costs_nearly_as_much_as_a_wide_one():
+    narrow, wide, none = torch.zeros(3, 1, 20, 100, dtype=torch.bool)
+    narrow[..., :8], wide[..., :60] = True, True
+    logits = torch.full((1, 20, 100), 2.0)
+    assert losses.opening_loss(logits, narrow) > 0.85 * losses.opening_loss(logits, wide) > 0
+    assert losses.opening_loss(logits, none) == 0

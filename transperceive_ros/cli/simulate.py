@@ -14,7 +14,15 @@ app = Typer(
 @app.command()
 def dataset(
     kind: Literal[
-        "walls", "windows", "doorways", "entrances", "lifts", "tabletop", "workbench", "rooms"
+        "walls",
+        "windows",
+        "doorways",
+        "entrances",
+        "lifts",
+        "displays",
+        "tabletop",
+        "workbench",
+        "rooms",
     ],
     out: Out,
     assets: Assets,

@@ -21,7 +21,7 @@ def train(
         Path | None,
         Option(help="A SegFormer-B2 or a ViT-B/16, to start a paper variant from.", exists=True),
     ] = None,
-    epochs: Annotated[int | None, Option(min=1, show_default="12, or the paper's")] = None,
+    epochs: Annotated[int | None, Option(min=1, show_default="the variant's own")] = None,
     sensors: Annotated[
         bool, Option(help="Give GlassFormer the radar_mask/ priors, and MODEST sensor_depth/.")
     ] = True,
@@ -45,7 +45,7 @@ def train(
 
     with needs_extra("train"):
         from transperceive_ros.training import loop
-        from transperceive_ros.training.recipes import PAPER_RECIPES, Recipe
+        from transperceive_ros.training.recipes import recipe_for
 
     splits = [datasets.training_and_validation(folder) for folder in data]
     examples, held_out = ([each for split in splits for each in split[part]] for part in (0, 1))
@@ -57,7 +57,7 @@ def train(
         if variant == "paper" and isinstance(examples[0], SynToddView)
         else None,
     }
-    recipe = PAPER_RECIPES[network] if variant == "paper" else Recipe(network)
+    recipe = recipe_for(network, variant, out)
     recipe = replace(
         recipe,
         epochs=epochs or recipe.epochs,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,9 @@ def resized_labels(labels: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
 class Example:
     image: Path
     mask: Path | None  # None for an image known to show none of what is sought
+
+    def fingerprint(self) -> str:
+        return hashlib.sha1(self.image.read_bytes()).hexdigest()
 
     def colour(self) -> np.ndarray:
         return images.read_colour(self.image)

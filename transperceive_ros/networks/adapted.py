@@ -12,6 +12,7 @@ from torch.nn import functional as F
 
 from transperceive_ros.inference.backbone import WIDTH
 from transperceive_ros.networks.glassformer import GlassFormerHead
+from transperceive_ros.networks.glassformer_v1 import GlassFormerHeadV1
 
 MAX_REACH = 0.8  # the gists of unrelated places are about 1 apart, and seldom nearer than this
 FADE = 0.25  # of the reach
@@ -28,7 +29,7 @@ def strangeness(gists: Tensor, known: Tensor) -> Tensor:
 
 
 class Adapted(nn.Module):
-    INPUT_SIZE, CLASSES = GlassFormerHead.INPUT_SIZE, GlassFormerHead.CLASSES
+    CLASSES = GlassFormerHead.CLASSES
     INPUTS, OUTPUTS = GlassFormerHead.INPUTS, GlassFormerHead.OUTPUTS
 
     def __init__(
@@ -36,7 +37,7 @@ class Adapted(nn.Module):
     ) -> None:
         """`reach` is how strange the site's own unseen views can be."""
         super().__init__()
-        self.general, self.site = general, site
+        self.general, self.site, self.INPUT_SIZE = general, site, site.INPUT_SIZE
         self.gists = nn.Buffer(gists)
         self.reach = nn.Buffer(torch.tensor(min(max(reach, 0.05), MAX_REACH)))
 
@@ -49,13 +50,14 @@ class Adapted(nn.Module):
 
 def restored(tensors: dict[str, Tensor]) -> GlassFormerHead | Adapted:
     """A head from its tensors, however often it has been adapted."""
-    network: GlassFormerHead | Adapted = GlassFormerHead()
+    kind = GlassFormerHeadV1 if any("upsample." in key for key in tensors) else GlassFormerHead
+    network: GlassFormerHead | Adapted = kind()
     if "gists" in tensors:
         prefix = "general."
         inner = {
             key.removeprefix(prefix): x for key, x in tensors.items() if key.startswith(prefix)
         }
-        network = Adapted(restored(inner), GlassFormerHead(), tensors["gists"], MAX_REACH)
+        network = Adapted(restored(inner), kind(), tensors["gists"], MAX_REACH)
     network.load_state_dict(tensors)
     return network
 

@@ -7,12 +7,14 @@ from typing import Any
 
 from transperceive_ros.core.errors import UserError
 from transperceive_ros.networks.glassformer import GlassFormerHead
+from transperceive_ros.networks.glassformer_v1 import GlassFormerHeadV1
 from transperceive_ros.networks.modest import ModestHead
 from transperceive_ros.networks.paper_glassformer import PaperGlassFormer
 from transperceive_ros.networks.paper_modest import PaperModest
 
 VARIANTS = {
     ("glassformer", "default"): GlassFormerHead,
+    ("glassformer", "v1"): GlassFormerHeadV1,
     ("glassformer", "paper"): PaperGlassFormer,
     ("modest", "default"): ModestHead,
     ("modest", "paper"): PaperModest,

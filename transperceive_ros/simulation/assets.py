@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import yaml
 
+from transperceive_ros.core import images
 from transperceive_ros.core.errors import UserError
 
 _CATALOGUE = yaml.safe_load(Path(__file__).with_name("panoramas.yaml").read_text())
@@ -37,7 +38,7 @@ class Panorama:
 
 
 class Assets:
-    """A folder with `hdri/*.hdr` and `textures/*.jpg`."""
+    """A folder with `hdri/*.hdr`, `textures/*.jpg`, and perhaps glass-free `photos/`."""
 
     def __init__(self, folder: Path, held_out: bool) -> None:
         self.held_out = held_out
@@ -48,6 +49,7 @@ class Assets:
         ]
         textures = sorted(folder.glob("textures/*.jpg"))
         self._textures = [path for i, path in enumerate(textures) if (i % 4 == 2) == held_out]
+        self._photos = [] if held_out else images.files_in(folder / "photos")
         if not self._panoramas or not self._textures:
             raise UserError(
                 f"{folder} has too few hdri/*.hdr or textures/*.jpg files: see docs/training.md."
@@ -80,6 +82,12 @@ class Assets:
         crop = radiance[top : top + side, left : left + side]
         return cv2.resize(crop / (crop + 0.5), (TEXTURE_PX, TEXTURE_PX))
 
+    def photograph(self, rng: np.random.Generator) -> np.ndarray:
+        """Real clutter, which the furniture lacks. The photos serve training alone."""
+        if not self._photos or rng.random() < 0.3:
+            return self.picture(rng)
+        return _read_texture(self._photos[rng.integers(len(self._photos))])
+
 
 _TEXTURE_ODDS = [0.4, 0.15, 0.18, 0.22, 0.05]
 
@@ -111,10 +119,12 @@ def _read_rgb(path: Path, flags: int) -> np.ndarray:
     return image[..., ::-1].astype(np.float32)
 
 
-@cache
-def load_texture(path: Path) -> np.ndarray:
+def _read_texture(path: Path) -> np.ndarray:
     image = _read_rgb(path, cv2.IMREAD_COLOR) / 255
     return cv2.resize(image**GAMMA, (2 * TEXTURE_PX,) * 2, interpolation=cv2.INTER_AREA)
+
+
+load_texture = cache(_read_texture)  # photos are too many to keep
 
 
 @cache

@@ -15,7 +15,9 @@ from transperceive_ros.simulation.scene import Panel, Scatterer
 
 
 class Joinery:
-    def __init__(self, rng: np.random.Generator, assets: Assets) -> None:
+    def __init__(
+        self, rng: np.random.Generator, assets: Assets, polished: bool = False, coated: bool = False
+    ) -> None:
         self._rng, self._assets, self._trim = rng, assets, materials.trim(rng)
         self._fittings = materials.steel(rng) if rng.random() < 0.7 else self._trim
         self.post_m = rng.uniform(0.03, 0.1) if rng.random() < 0.85 else 0.0
@@ -26,6 +28,13 @@ class Joinery:
         glazing = random_glazing(rng, "clear" if rng.random() < 0.85 else "tinted")
         if rng.random() < 0.15:  # clean, and before a much brighter room
             glazing = replace(glazing, reflection=0.02, haze=0 * glazing.haze)
+        if polished:
+            glazing = replace(glazing, reflection=glazing.reflection / 2, haze=0 * glazing.haze)
+        if coated:  # against the sun
+            passed, mirrored = rng.uniform(0.1, 0.6), rng.uniform(0.15, 0.6)
+            glazing = replace(
+                glazing, transmission=passed * glazing.transmission, reflection=mirrored
+            )
         self._glazing = glazing
 
     def frame(self, edges_m: np.ndarray, top_m: float) -> tuple[list[Panel], list[Scatterer]]:

@@ -48,13 +48,15 @@ def photograph(
     world_from_body: np.ndarray,
     mobile: bool,
     render: Callable[[Scene, Camera, np.ndarray], Picture] = render,
+    camera: Camera | None = None,
+    dark_share: float = 0.12,
 ) -> Sample:
     """A view with its labels, and the prior that the pipeline makes of its depth and radar."""
-    camera = Camera.from_fov(
+    camera = camera or Camera.from_fov(
         *SIZES[rng.choice(4, p=[0.4, 0.35, 0.15, 0.1])],
         rng.uniform(65, 92) if mobile else rng.uniform(50, 85),
     )
-    dark = rng.random() < 0.12
+    dark = rng.random() < dark_share
     picture = render(scene, camera, world_from_body @ poses.BODY_FROM_OPTICAL)
     colour = ColourSensor.random(rng, dark).capture(picture.radiance, rng)
     depth_m = DepthSensor.random(rng, dark).measure(

@@ -24,12 +24,14 @@ from transperceive_ros.training import loop, site_data
 from transperceive_ros.training.export import export
 from transperceive_ros.training.features import Tensors, network_inputs
 from transperceive_ros.training.recipes import Recipe
+from transperceive_ros.training.reframing import in_views
 
 # Photographs of glass show little else, and would teach that every room lies behind a pane.
 REHEARSAL = Path(__file__).with_name("rehearsal")
 # A site's images come without priors, and would make it forget what to do with one.
 RECIPE = Recipe("glassformer", epochs=8, learning_rate=1e-3, frozen=("attention",))
 THRESHOLD = 0.6  # a site's images are richer in glass than its robot's day is
+TRAINING_VIEWS = 200  # few images are reframed in many ways, and many in few
 MAX_FALSE_SHARE_RISE = 0.02
 
 
@@ -59,6 +61,7 @@ def adapt(
         work = Path(folder)
         site_data.prepare(source, work, settings)
         taught, unseen = (datasets.labelled(work / each) for each in ("train", "val"))
+        taught = in_views(taught, round(TRAINING_VIEWS / len(taught)))
         examples = taught + [each for number, each in enumerate(glass_free) if number % 5]
         held_out = unseen + glass_free[::5]
         loop.train(

@@ -10,7 +10,7 @@ import torch
 
 from transperceive_ros.core.errors import UserError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE = "checkpoint.pt"
 
 
@@ -31,9 +31,19 @@ def load(run: Path) -> dict[str, Any]:
             f"{run / FILE} is damaged or holds more than tensors ({type(error).__name__}): copy it "
             "again."
         ) from None
+    if state.get("format_version") == 1:
+        return _from_version_1(state)
     if state.get("format_version") != FORMAT_VERSION:
         raise UserError(
-            f"{run / FILE} is not a checkpoint of format version {FORMAT_VERSION}: upgrade "
+            f"{run / FILE} is not a checkpoint of format version 1 or {FORMAT_VERSION}: upgrade "
             "transperceive_ros."
         )
     return state
+
+
+def _from_version_1(state: dict[str, Any]) -> dict[str, Any]:
+    """It showed each example in one view, and its default GlassFormer is the variant v1."""
+    recipe = state["recipe"] | {"views": 1}
+    if (recipe["network"], recipe["variant"]) == ("glassformer", "default"):
+        recipe["variant"] = "v1"
+    return state | {"format_version": FORMAT_VERSION, "recipe": recipe}

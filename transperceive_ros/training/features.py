@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from pathlib import Path
 from typing import Any
@@ -46,10 +45,7 @@ class Tensors(Dataset[Batch]):
         backbone = Backbone(self._size, settings)
         folder = cache / backbone.fingerprint  # another size or precision gives other features
         folder.mkdir(parents=True, exist_ok=True)
-        self._files = {
-            each: folder / f"{hashlib.sha1(each.image.read_bytes()).hexdigest()}.npy"
-            for each in self._examples
-        }
+        self._files = {each: folder / f"{each.fingerprint()}.npy" for each in self._examples}
         missing = [(example, file) for example, file in self._files.items() if not file.exists()]
         for example, file in track(missing, "Features", disable=not missing):
             features = backbone(network_input(example.colour(), self._size)).numpy()[0]
@@ -84,6 +80,10 @@ class Tensors(Dataset[Batch]):
         }
         if "log_depth" in self._outputs:
             arrays |= object_targets(example, self._label_size)
+        elif (opening := example.opening(self._label_size)) is None:
+            arrays["opening"] = np.zeros_like(arrays["labels"], bool)
+        else:
+            arrays["opening"] = opening
         return arrays | self._sensed(example)
 
     def _sensed(self, example: Example) -> dict[str, np.ndarray]:

@@ -20,6 +20,7 @@ from transperceive_ros.training import checkpoint
 from transperceive_ros.training.features import Batch, Tensors, network_inputs
 from transperceive_ros.training.history import write_history
 from transperceive_ros.training.recipes import Recipe
+from transperceive_ros.training.reframing import in_views
 
 
 def train(
@@ -37,7 +38,7 @@ def train(
         )
     accelerator = Accelerator(cpu=inference.device == "cpu" or not torch.cuda.is_available())
     torch.set_num_threads(inference.threads)
-    training = Tensors(examples, network, recipe.sensor_dropout, augment=True)
+    training = Tensors(in_views(examples, recipe.views), network, recipe.sensor_dropout, True)
     validation = Tensors(held_out, network, float(recipe.sensor_dropout == 1), augment=False)
     with accelerator.main_process_first():
         run.mkdir(parents=True, exist_ok=True)
@@ -60,7 +61,7 @@ def train(
             optimiser,
             recipe.learning_rate,
             steps,
-            pct_start=0.05,
+            pct_start=0.0501,  # torch divides by zero if it comes to exactly one step
             anneal_strategy="linear",
             cycle_momentum=False,
         )

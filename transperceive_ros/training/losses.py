@@ -36,6 +36,12 @@ def _lovasz_hinge(added_share: float, logits: Tensor, truth: Tensor, known: Tens
     return (errors * jaccard.diff(prepend=torch.zeros_like(area))).sum(1).mean()
 
 
+def opening_loss(logits: Tensor, opening: Tensor) -> Tensor:
+    """A doorway that is called glass stops a robot, however few pixels it has."""
+    area = opening.sum((1, 2)) + 0.01 * opening[0].numel()
+    return 0.2 * ((F.softplus(logits) * opening).sum((1, 2)) / area).mean()
+
+
 def depth_loss(predicted: Tensor, truth: Tensor) -> Tensor:
     """On log depth, as far as an arm cares."""
     return _value_and_slope(predicted, truth, (truth < FAR_LOG_DEPTH).float())

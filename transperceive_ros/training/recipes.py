@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from transperceive_ros.networks import foreign, variants
-from transperceive_ros.training import losses
+from transperceive_ros.training import checkpoint, losses
 from transperceive_ros.training.features import Batch
 from transperceive_ros.training.muon import Muon
 from transperceive_ros.training.paper_modest_loss import hybrid_loss
@@ -26,6 +26,7 @@ class Recipe:
     weight_decay: float = 0.1
     sensor_dropout: float = 0.25  # the network must work without radar or depth too
     seed: int = 0
+    views: int = 1  # of each example: itself, and then reframings
     encoder_learning_rate: float | None = None
     frozen: tuple[str, ...] = ()  # names of the network's parts that do not learn
     options: dict[str, Any] = field(default_factory=dict)  # of the network's constructor
@@ -50,7 +51,10 @@ class Recipe:
     def loss(self, network: Any, output: Any, batch: Batch) -> tuple[Tensor, Tensor]:
         """The loss, and the mask's logits."""
         if self.network == "glassformer":
-            return losses.mask_loss(output, batch["labels"], self.variant == "paper"), output
+            if self.variant == "paper":
+                return losses.mask_loss(output, batch["labels"], exact=True), output
+            loss = losses.mask_loss(output, batch["labels"])
+            return loss + losses.opening_loss(output, batch["opening"]), output
         if self.variant == "paper":
             loss = hybrid_loss(output, batch["log_depth"], batch["classes"], network.domain)
             return loss, network.answer(output[-1][0])[0]
@@ -67,3 +71,16 @@ PAPER_RECIPES = {
     "glassformer": Recipe("glassformer", "paper", 20, 4, 1e-4, 0.01, sensor_dropout=0),
     "modest": Recipe("modest", "paper", 40, 4, 3e-4, 0.0, encoder_learning_rate=1e-5),
 }
+DEFAULT_RECIPES = {
+    "glassformer": Recipe("glassformer", epochs=14, batch_size=16, sensor_dropout=0.35, views=2),
+    "modest": Recipe("modest"),
+}
+
+
+def recipe_for(network: str, variant: str, run: Path) -> Recipe:
+    """A run that began with the first head goes on with it."""
+    if variant == "paper":
+        return PAPER_RECIPES[network]
+    if (run / checkpoint.FILE).exists() and checkpoint.load(run)["recipe"]["variant"] == "v1":
+        return Recipe(network, "v1")
+    return DEFAULT_RECIPES[network]

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 from rich.progress import track
 
 from transperceive_ros.core import images
@@ -20,7 +19,6 @@ from transperceive_ros.simulation.sample import Sample
 from transperceive_ros.training.self_labels import SelfLabeller
 
 MIN_IMAGES, MAX_FRAMES = 5, 150
-TRAINING_VIEWS = 240  # few images are cropped in many ways, and many in few
 MAX_SIDE_PX = 800
 
 
@@ -38,15 +36,10 @@ def prepare(source: Path, out: Path, settings: Settings) -> None:
             f"{source} gives fewer than {MIN_IMAGES} images with known glass: {remedy}."
         )
 
-    rng = np.random.default_rng(0)
     # Neighbouring frames are near copies, so a recording is held out in stretches.
     stretch = 1 if labelled else max(len(samples) // 15, 1)
     for number, sample in enumerate(samples):
-        if number // stretch % 5 == 2:
-            sample.save(out / "val", f"{number:05d}")
-            continue
-        for view in range(max(round(TRAINING_VIEWS / len(samples)), 1)):
-            (_cropped(sample, rng) if view else sample).save(out / "train", f"{number:05d}_{view}")
+        sample.save(out / ("val" if number // stretch % 5 == 2 else "train"), f"{number:05d}")
 
 
 def _labelled(folder: Path) -> Iterator[Sample]:
@@ -77,16 +70,3 @@ def _self_labelled(path: Path, settings: Settings) -> Iterator[Sample]:
         if labels is not None and (labels != images.UNLABELLED).mean() > 0.1:
             # No prior: the labels come from it, so the network would only learn to copy it.
             yield Sample(frame.colour, labels)
-
-
-def _cropped(sample: Sample, rng: np.random.Generator) -> Sample:
-    sides = np.array(sample.mask.shape)
-    kept = (sides * rng.uniform(0.55, 0.95, 2)).astype(int)
-    top, left = rng.integers(sides - kept + 1)
-    window = np.s_[top : top + kept[0], left : left + kept[1]]
-    colour = 255 * (sample.colour[window] / 255) ** rng.uniform(0.7, 1.4)
-    return Sample(
-        colour.astype(np.uint8),
-        sample.mask[window],
-        prior=None if sample.prior is None else sample.prior[window],
-    )
