@@ -11,14 +11,18 @@ export_model() { transperceive export "$work/$model" --out "$work/$model.onnx" -
 
 case $model in
   glassformer)
-    simulate walls walls train 6000
-    simulate windows walls train 1200
-    simulate doorways doorways train 2000
-    simulate walls walls val 500
-    simulate doorways doorways val 300
-    train "$work/walls" "$work/doorways" "$@"
-    export_model --threshold 0.17 --dark-threshold 0.3 \
-      --data "Composited walls, windows and doorways, over Poly Haven assets (CC0)."
+    simulate walls panes train 2000
+    simulate windows panes train 500
+    simulate doorways panes train 700
+    simulate entrances panes train 900
+    simulate lifts panes train 200
+    simulate displays panes train 1000
+    simulate walls panes val 300
+    simulate entrances panes val 50
+    simulate lifts panes val 20
+    train "$work/panes" --epochs 6 "$@"
+    export_model --sharpness 1.5 --threshold 0.23 --dark-threshold 0.5 \
+      --data "Renders, with Poly Haven assets (CC0) and photographs (MIT, BSD): see models/README.md."
     ;;
   modest)
     simulate tabletop tabletop train 164

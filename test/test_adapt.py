@@ -70,7 +70,7 @@ def test_a_better_model_is_handed_over_and_keeps_what_it_knew(cli, brief, tmp_pa
     before, after = (safetensors.numpy.load(x.weights) for x in (load_model("glassformer"), model))
     changed = {x.split(".")[0] for x in before if (before[x] != after[f"site.{x}"]).any()}
     assert "classify" in changed
-    assert "attention" not in changed, "the site has no priors to teach it"
+    assert not changed & {"attention", "edges"}, "the site has no priors to teach them"
 
     shipped, adapted = (
         GlassFormer(replace(Settings().glassformer, model=path), Settings().inference)
@@ -78,6 +78,9 @@ def test_a_better_model_is_handed_over_and_keeps_what_it_knew(cli, brief, tmp_pa
     )
     here = images.read_colour(brief / "image" / "16.jpg")
     assert adapted(here, None)[260:].mean() > 128 > shipped(here, None)[260:].mean()
+    prior = np.zeros(here.shape[:2], np.uint8)
+    prior[230:] = 100
+    assert (adapted(here, prior)[260:] >= 128).mean() > 0.9, "a prior must not erase what it learnt"
     others = [images.read_colour(path) for path in images.files_in(adapt.REHEARSAL)[:5]]
     for elsewhere in (*others, others[0] // 40):
         np.testing.assert_allclose(adapted(elsewhere, None), shipped(elsewhere, None), atol=1)

@@ -138,12 +138,20 @@ def test_two_processes_share_a_run(cli, assets, tmp_path):
         "--master-addr=127.0.0.1",
         f"--master-port={port}",
     ]
-    arguments = ["train", "glassformer", data, "--epochs=2", "--out", tmp_path / "run"]
+    arguments = ["train", "glassformer", data, "--epochs=2", "--views=2", "--out", tmp_path / "run"]
     subprocess.run(
         [*torchrun, script, *arguments], check=True, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
     )
     assert checkpoint.load(tmp_path / "run")["steps"] == 2, "each took half of the two batches"
     assert (tmp_path / "run" / "curves.png").is_file()
+
+
+def test_scaling_the_logits_scales_the_whole_answer():
+    head, image = GlassFormerHead().eval(), torch.randint(256, (1, 154, 224, 3))
+    inputs = torch.randn(1, 1536, 11, 16), image, image[..., 0]
+    before = head(*inputs)
+    head.scale_logits(1.5)
+    torch.testing.assert_close(head(*inputs), 1.5 * before)
 
 
 def test_a_narrow_doorway_called_glass_costs_nearly_as_much_as_a_wide_one():

@@ -14,6 +14,9 @@ def export(
         float | None,
         Option(min=0.01, max=0.99, help="GlassFormer's, on dark frames.", show_default="the same"),
     ] = None,
+    sharpness: Annotated[
+        float, Option(min=0.1, max=10, help="Multiplies GlassFormer's logits, to calibrate them.")
+    ] = 1.0,
     prior: Annotated[
         Literal["physical", "paper"], Option(help="The prior in its training data.")
     ] = "physical",
@@ -33,6 +36,7 @@ def export(
 
     export_run(
         run,
+        sharpness,
         threshold=threshold,
         dark_threshold=dark_threshold,
         prior=prior,

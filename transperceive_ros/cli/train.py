@@ -21,7 +21,11 @@ def train(
         Path | None,
         Option(help="A SegFormer-B2 or a ViT-B/16, to start a paper variant from.", exists=True),
     ] = None,
-    epochs: Annotated[int | None, Option(min=1, show_default="the variant's own")] = None,
+    epochs: Annotated[int | None, Option(min=1, show_default="12, or the paper's")] = None,
+    views: Annotated[
+        int | None,
+        Option(min=1, max=20, help="Of each image, for GlassFormer: itself, then random crops."),
+    ] = None,
     sensors: Annotated[
         bool, Option(help="Give GlassFormer the radar_mask/ priors, and MODEST sensor_depth/.")
     ] = True,
@@ -39,7 +43,7 @@ def train(
     params: Params = None,
 ) -> None:
     """Train a network. Repeat the command to resume."""
-    from transperceive_ros.core.errors import needs_extra
+    from transperceive_ros.core.errors import UserError, needs_extra
     from transperceive_ros.evaluation import datasets
     from transperceive_ros.evaluation.syntodd import SynToddView
 
@@ -47,6 +51,8 @@ def train(
         from transperceive_ros.training import loop
         from transperceive_ros.training.recipes import recipe_for
 
+    if views and network != "glassformer":
+        raise UserError("MODEST learns depth, which a crop would falsify: leave --views out.")
     splits = [datasets.training_and_validation(folder) for folder in data]
     examples, held_out = ([each for split in splits for each in split[part]] for part in (0, 1))
     options = {
@@ -61,6 +67,7 @@ def train(
     recipe = replace(
         recipe,
         epochs=epochs or recipe.epochs,
+        views=views or recipe.views,
         sensor_dropout=recipe.sensor_dropout if sensors else 1,
         options={name: value for name, value in options.items() if value is not None},
     )

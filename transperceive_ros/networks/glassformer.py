@@ -80,6 +80,7 @@ class GlassFormerHead(nn.Module):
     INPUT_SIZE, OUTPUT_SIZE = (224, 154), (112, 77)
     INPUTS, OUTPUTS = ("features", "image", "prior"), ("logits",)
     CLASSES = ("not glass", "pane or mirror")
+    READS_PRIOR: tuple[str, ...] = ("attention", "edges")  # the parts with units for it alone
 
     def __init__(self, width: int = 64) -> None:
         super().__init__()
@@ -109,6 +110,11 @@ class GlassFormerHead(nn.Module):
     def enlarged(self, coarse: Tensor, features: Tensor, guide: Tensor) -> Tensor:
         correction = self.edges(guide, features)
         return torch.as_tensor(resize(coarse, correction) + correction)
+
+    @torch.no_grad()
+    def scale_logits(self, factor: float) -> None:
+        for weights in (*self.classify.parameters(), *self.edges.at_half.parameters()):
+            weights *= factor
 
 
 def _attended(query: Tensor, *key_and_value: Tensor, heads: int = 1) -> Tensor:

@@ -11,6 +11,7 @@ from transperceive_ros.networks.layers import Context, GuidedUpsampling
 
 class GlassFormerHeadV1(GlassFormerHead):
     INPUT_SIZE, OUTPUT_SIZE = (308, 224), (154, 112)
+    READS_PRIOR = ("attention",)
 
     def __init__(self, width: int = 64) -> None:
         super().__init__(width)

@@ -38,7 +38,7 @@ class Panorama:
 
 
 class Assets:
-    """A folder with `hdri/*.hdr`, `textures/*.jpg`, and perhaps glass-free `photos/`."""
+    """A folder with `hdri/*.hdr`, `textures/*.jpg`, and perhaps `photos/`."""
 
     def __init__(self, folder: Path, held_out: bool) -> None:
         self.held_out = held_out

@@ -28,8 +28,7 @@ from transperceive_ros.training.reframing import in_views
 
 # Photographs of glass show little else, and would teach that every room lies behind a pane.
 REHEARSAL = Path(__file__).with_name("rehearsal")
-# A site's images come without priors, and would make it forget what to do with one.
-RECIPE = Recipe("glassformer", epochs=8, learning_rate=1e-3, frozen=("attention",))
+RECIPE = Recipe("glassformer", epochs=8, learning_rate=1e-3)
 THRESHOLD = 0.6  # a site's images are richer in glass than its robot's day is
 TRAINING_VIEWS = 200  # few images are reframed in many ways, and many in few
 MAX_FALSE_SHARE_RISE = 0.02
@@ -64,8 +63,10 @@ def adapt(
         taught = in_views(taught, round(TRAINING_VIEWS / len(taught)))
         examples = taught + [each for number, each in enumerate(glass_free) if number % 5]
         held_out = unseen + glass_free[::5]
+        # A site's images come without priors, and would make it forget what to do with one.
+        recipe = replace(RECIPE, frozen=head.READS_PRIOR)
         loop.train(
-            head, RECIPE, examples, held_out, work / "run", work / "features", settings.inference
+            head, recipe, examples, held_out, work / "run", work / "features", settings.inference
         )
 
         _shift(head.cpu(), logit(base.card.threshold) - logit(THRESHOLD))

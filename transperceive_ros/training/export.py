@@ -10,6 +10,7 @@ from typing import Any
 import safetensors.torch
 import torch
 
+from transperceive_ros.core.errors import UserError
 from transperceive_ros.inference import backbone
 from transperceive_ros.inference.model_file import Card, ModelFile
 from transperceive_ros.inference.predictors import depth_input
@@ -18,11 +19,15 @@ from transperceive_ros.training import checkpoint
 from transperceive_ros.training.recipes import Recipe
 
 
-def export_run(run: Path, **card: Any) -> ModelFile:
+def export_run(run: Path, sharpness: float = 1.0, **card: Any) -> ModelFile:
     state = checkpoint.load(run)
     recipe = Recipe(**state["recipe"])
     network = recipe.new_network()
     network.load_state_dict(state["network"])
+    if sharpness != 1:
+        if (recipe.network, recipe.variant) != ("glassformer", "default"):
+            raise UserError("Only the default GlassFormer takes --sharpness: leave it out.")
+        network.scale_logits(sharpness)
     return export(
         network, recipe.network, variant=recipe.variant, uses_sensors=state["uses_sensors"], **card
     )

@@ -72,7 +72,7 @@ PAPER_RECIPES = {
     "modest": Recipe("modest", "paper", 40, 4, 3e-4, 0.0, encoder_learning_rate=1e-5),
 }
 DEFAULT_RECIPES = {
-    "glassformer": Recipe("glassformer", epochs=14, batch_size=16, sensor_dropout=0.35, views=2),
+    "glassformer": Recipe("glassformer", batch_size=16, sensor_dropout=0.35),
     "modest": Recipe("modest"),
 }
 
