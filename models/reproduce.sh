@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Renders a shipped model's data and trains it into WORK/MODEL.onnx. Run it again to resume.
+# Renders a model's data and trains it into WORK/MODEL.onnx. Run it again to resume.
 set -euo pipefail
 usage="usage: reproduce.sh glassformer|modest ASSETS WORK [options of 'transperceive train']"
 model=${1:?$usage} assets=${2:?$usage} work=${3:?$usage}
