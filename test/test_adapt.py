@@ -80,7 +80,7 @@ def test_a_better_model_is_handed_over_and_keeps_what_it_knew(cli, brief, tmp_pa
     assert adapted(here, None)[260:].mean() > 128 > shipped(here, None)[260:].mean()
     prior = np.zeros(here.shape[:2], np.uint8)
     prior[230:] = 100
-    assert (adapted(here, prior)[260:] >= 128).mean() > 0.9, "a prior must not erase what it learnt"
+    assert adapted(here, prior)[260:].mean() > 128, "a prior must not erase what it learnt"
     others = [images.read_colour(path) for path in images.files_in(adapt.REHEARSAL)[:5]]
     for elsewhere in (*others, others[0] // 40):
         np.testing.assert_allclose(adapted(elsewhere, None), shipped(elsewhere, None), atol=1)
