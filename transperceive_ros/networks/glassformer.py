@@ -114,7 +114,7 @@ class GlassFormerHead(nn.Module):
     @torch.no_grad()
     def scale_logits(self, factor: float) -> None:
         for weights in (*self.classify.parameters(), *self.edges.at_half.parameters()):
-            weights *= factor
+            weights.mul_(factor)
 
 
 def _attended(query: Tensor, *key_and_value: Tensor, heads: int = 1) -> Tensor:
