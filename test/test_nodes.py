@@ -44,14 +44,14 @@ def test_a_replayed_bag_gives_the_same_masks_and_depth_as_run(ros, cli, tmp_path
         ros.start(name, **options)
 
     def passes(topic):
+        assert {each.header.frame_id for each in ros.heard[topic]} <= {"camera_color_optical_frame"}
         return [
             [(message, expected[topic][decode.stamp_ns(message)]) for message in messages]
             for messages in ros.whole_passes(topic, 4)
         ]
 
     def same_pixels(live, offline):
-        in_optical = live.header.frame_id == "camera_color_optical_frame"
-        return in_optical and np.array_equal(pixels(live), pixels(offline), equal_nan=True)
+        return np.array_equal(pixels(live), pixels(offline), equal_nan=True)
 
     # DDS may lose a stage's input in some pass, whose outputs then rightly differ.
     for topic in (*topics.PRIOR, *topics.GLASSFORMER, *topics.MODEST, "depth/image", "overlay"):
