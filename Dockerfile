@@ -3,7 +3,8 @@ ARG ROS_DISTRO=jazzy
 FROM ros:${ROS_DISTRO}-ros-base
 
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends python3-venv libusb-1.0-0 ros-${ROS_DISTRO}-cv-bridge \
+    && apt-get install -y --no-install-recommends python3-venv libusb-1.0-0 \
+       ros-${ROS_DISTRO}-cv-bridge ros-${ROS_DISTRO}-vision-msgs \
     && rm -rf /var/lib/apt/lists/*
 
 WORKDIR /ros2_ws

@@ -23,6 +23,7 @@ setup(
             "demo/*.*",
             "demo/*/*",
             "*/rehearsal/*",
+            "*/vision_msgs/*",
             *(f"*/*.{kind}" for kind in ("html", "xml", "yaml")),
         ]
     },

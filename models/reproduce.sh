@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Renders a model's data and trains it into WORK/MODEL.onnx. Run it again to resume.
+# Renders a shipped model's data and trains it into WORK/MODEL.onnx. Run it again to resume.
 set -euo pipefail
 usage="usage: reproduce.sh glassformer|modest ASSETS WORK [options of 'transperceive train']"
 model=${1:?$usage} assets=${2:?$usage} work=${3:?$usage}
 shift 3
 
-simulate() { transperceive simulate dataset "$1" --assets "$assets" --out "$work/$2" --split "$3" --scenes "$4"; }
+simulate() { transperceive simulate dataset "$1" --assets "$assets" --out "$work/$2" --split "$3" --scenes "$4" --first "${5:-0}"; }
 train() { transperceive train "$model" --out "$work/$model" "$@"; }
 export_model() { transperceive export "$work/$model" --out "$work/$model.onnx" --overwrite --licence Apache-2.0 "$@"; }
 
@@ -25,14 +25,16 @@ case $model in
       --data "Renders, with Poly Haven assets (CC0) and photographs (MIT, BSD): see models/README.md."
     ;;
   modest)
-    simulate tabletop tabletop train 164
-    simulate workbench tabletop train 100
-    simulate tabletop tabletop val 8
-    simulate workbench tabletop val 8
-    simulate rooms rooms train 220
+    simulate tabletop tabletop train 110
+    simulate workbench tabletop train 90 1000
+    simulate handling tabletop train 50 2000
+    simulate tabletop tabletop val 6 100
+    simulate workbench tabletop val 6 200
+    simulate handling tabletop val 5 300
+    simulate rooms rooms train 150
     simulate rooms rooms val 8
-    train "$work/tabletop" "$work/rooms" --epochs 20 "$@"
-    export_model --data "Path-traced tabletop scenes, lit and textured by Poly Haven assets (CC0)."
+    train "$work/tabletop" "$work/rooms" --epochs 12 --views 2 "$@"
+    export_model --data "Path-traced tabletop scenes, with Poly Haven assets (CC0) and photographs (MIT, BSD): see models/README.md."
     ;;
   *)
     echo "$usage" >&2

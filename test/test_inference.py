@@ -77,11 +77,22 @@ def test_modests_depth_scales_with_the_focal_length():
     np.testing.assert_allclose(ratio, 2, rtol=1e-5)
 
 
-def test_sensor_depth_informs_the_mask_and_leaves_monocular_depth_alone():
+def test_sensor_depth_can_only_add_to_the_mask_and_leaves_monocular_depth_alone():
     network, depth_m = Modest(NetworkSettings(), CPU), images.read_depth(RECORDING / "depth/04.png")
     alone, informed = network(COLOUR, None), network(COLOUR, None, depth_m)
     np.testing.assert_array_equal(informed.depth_m, alone.depth_m)
-    assert abs(informed.logits - alone.logits).max() > 1
+    assert (informed.logits > alone.logits - 1e-4).all()
+    assert (informed.logits - alone.logits).max() > 0.5
+
+
+def test_a_window_gives_what_that_part_of_the_image_would_by_itself():
+    network, window = Modest(NetworkSettings(), CPU), np.s_[100:352, 200:592]
+    camera = Camera.from_fov(640, 360, 80)
+    within = network(COLOUR, camera, None, window)
+    alone = network(COLOUR[window], replace(camera, width=392, height=252))
+    for name in ("logits", "rise", "behind", "depth_m"):
+        np.testing.assert_array_equal(getattr(within, name)[window], getattr(alone, name))
+    assert (within.logits[:100] < 0).all()
 
 
 def test_an_odd_size_goes_through_both_networks():

@@ -54,7 +54,8 @@ def test_a_replayed_bag_gives_the_same_masks_and_depth_as_run(ros, cli, tmp_path
         return np.array_equal(pixels(live), pixels(offline), equal_nan=True)
 
     # DDS may lose a stage's input in some pass, whose outputs then rightly differ.
-    for topic in (*topics.PRIOR, *topics.GLASSFORMER, *topics.MODEST, "depth/image", "overlay"):
+    pictures = [topic for topic, kind in topics.MODEST.items() if kind == topics.IMAGE]
+    for topic in (*topics.PRIOR, *topics.GLASSFORMER, *pictures, "depth/image", "overlay"):
         ros.wait(lambda x=topic: any(all(starmap(same_pixels, each)) for each in passes(x)))
     for topic in ("glass/obstacles", "glass/free", "depth/points"):
         ros.wait(lambda x=topic: any(a.width == b.width > 0 for *_, (a, b) in passes(x)))

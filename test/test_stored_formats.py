@@ -12,6 +12,7 @@ from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.settings import InferenceSettings, NetworkSettings
 from transperceive_ros.inference.predictors import GlassFormer
 from transperceive_ros.networks.glassformer_v1 import GlassFormerHeadV1
+from transperceive_ros.networks.modest import ModestHeadV1
 from transperceive_ros.training import checkpoint, recipes
 
 
@@ -30,6 +31,19 @@ def test_the_first_head_computes_what_it_did():
     names, logits = fingerprint(GlassFormerHeadV1())
     assert names == "83f09a5a"
     assert logits == pytest.approx([0.2515, 0.0243, 0.1259], abs=1e-4)
+
+
+def test_the_first_modest_head_computes_what_it_did():
+    head, rng = ModestHeadV1().eval(), np.random.default_rng(0)
+    for weights in head.parameters():
+        weights.data = torch.tensor(rng.normal(0, 0.12, weights.shape), dtype=torch.float32)
+    shapes = (1, 1536, 22, 35), (1, 308, 490, 3), (1, 154, 245)
+    inputs = (torch.tensor(rng.uniform(0, 9, shape), dtype=torch.float32) for shape in shapes)
+    maps = {name: x[0, 50, 70].item() for name, x in zip(head.OUTPUTS, head(*inputs), strict=True)}
+    assert hashlib.sha1(" ".join(head.state_dict()).encode()).hexdigest()[:8] == "d4f83c27"
+    assert maps == pytest.approx(
+        {"logits": 1.4478, "seams": 1.8707, "log_depth": -0.0152, "rise": 0.0072}, abs=1e-4
+    )
 
 
 def test_a_run_of_format_version_1_resumes_and_exports(cli, assets, tmp_path, monkeypatch):

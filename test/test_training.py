@@ -12,6 +12,7 @@ import torch
 
 from transperceive_ros.cli.demo import RECORDING
 from transperceive_ros.core import images
+from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.settings import InferenceSettings, NetworkSettings
 from transperceive_ros.evaluation import datasets
 from transperceive_ros.inference.predictors import GlassFormer
@@ -100,16 +101,23 @@ def test_tabletop_scenes_have_glassware_with_depth_and_train_modest(cli, assets,
     cli("simulate", "dataset", "tabletop", "--assets", assets, "--out", tmp_path, "--scenes", 1)
     (tmp_path / "val").symlink_to("train")
     for example in datasets.labelled(tmp_path / "train"):
-        glass = example.labels((490, 308)) == 255
+        glass = example.labels((392, 252)) == 255
         assert 0.1 < np.median(example.depth_m()[glass]) < 1.6
         assert 0 < np.median(example.height_m()[glass]) < 0.3
         np.testing.assert_array_equal(example.instances() > 0, glass)
-        assert not (abs(example.sensor_depth_m() - example.depth_m())[glass] < 0.005).mean() > 0.5
+        entry_m, exit_m = (each[glass] - example.depth_m()[glass] for each in example.envelope_m())
+        assert np.nanpercentile(entry_m, 90) < 0.005 < np.nanmedian(exit_m) < 0.2
+        layout, rays = example.layout(), example.camera().rays
+        for number, box in enumerate(layout.boxes, start=1):
+            own = example.instances() == number
+            points = rays[own] * example.depth_m()[own, None]
+            in_box = poses.apply(poses.invert(box.pose) @ layout.world_from_optical, points)
+            assert (abs(in_box) < box.size_m / 2 + 0.005).all()
     cli("simulate", "dataset", "rooms", "--assets", assets, "--out", tmp_path, "--scenes", 1)
     room = datasets.labelled(tmp_path / "train")[0]
     assert np.isfinite(room.sensor_depth_m()).any()
     assert not room.labels((8, 8)).any()
-    cli("train", "modest", tmp_path, "--epochs", 12, "--out", tmp_path / "run")
+    cli("train", "modest", tmp_path, "--epochs", 8, "--views", 2, "--out", tmp_path / "run")
     state = checkpoint.load(tmp_path / "run")
     assert state["history"][-1]["loss"] < 0.8 * state["history"][0]["loss"]
 

@@ -7,12 +7,12 @@ import time
 from transperceive_ros.core.glass import map_file
 from transperceive_ros.core.glass.locator import GlassLocator
 from transperceive_ros.core.glass.prior import compute_prior
-from transperceive_ros.core.objects.anchoring import locate_objects
 from transperceive_ros.core.outputs.result import Result, complete
 from transperceive_ros.core.scene.analysis import analyse
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Frame
-from transperceive_ros.inference.predictors import GlassFormer, Modest
+from transperceive_ros.inference.object_finder import ObjectFinder
+from transperceive_ros.inference.predictors import GlassFormer
 
 
 class Stopwatch:
@@ -26,20 +26,19 @@ class Stopwatch:
 
 
 class Pipeline:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, monocular: bool = False) -> None:
+        """With `monocular`, MODEST gives its own depth for every pixel of every frame."""
+        self.settings, self._monocular = settings, monocular
         self.glassformer = (
             GlassFormer(settings.glassformer, settings.inference)
             if settings.glassformer.enabled
             else None
         )
-        self.modest = (
-            Modest(settings.modest, settings.inference) if settings.modest.enabled else None
-        )
+        self.objects = ObjectFinder(settings) if settings.modest.enabled else None
         self.locator = GlassLocator(settings, map_file.load(settings))
 
     def process(self, frame: Frame, stopwatch: Stopwatch | None = None) -> Result:
-        """Call with frames in order: the glass map lasts from one to the next."""
+        """Call with frames in order: the glass map and the objects last from one to the next."""
         lap, probability, objects = (stopwatch or Stopwatch()).lap, None, None
 
         # Depth and radar: what echoes, yet is seen through?
@@ -58,11 +57,11 @@ class Pipeline:
         glass = self.locator.update(scene, probability) if scene else None
         lap("panes")
 
-        # Glassware: where is it in the image, and what does it stand on?
-        if self.modest:
-            maps = self.modest(frame.colour, frame.camera, frame.depth_m)
+        # Glassware: where is it in the image, what does it stand on, and is it known?
+        if self.objects:
+            maps = self.objects.look(frame, self.settings, self._monocular)
             lap("modest")
-            objects = locate_objects(frame, maps, self.settings)
+            objects = self.objects.track(frame, maps, self.settings)
             lap("objects")
 
         result = complete(Result(frame, prior, probability, objects, glass), self.settings)

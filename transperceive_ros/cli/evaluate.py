@@ -21,6 +21,9 @@ app = Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
 )
+Tabletops = Annotated[
+    Path, Argument(help="A split of 'simulate dataset'.", exists=True, file_okay=False)
+]
 
 
 @app.command()
@@ -68,6 +71,29 @@ def objects(
     from transperceive_ros.evaluation.objects import score_objects
 
     scores = score_objects(progress(datasets.labelled(data)), settings_of(params))
+    print(json.dumps(scores, indent=2))
+
+
+@app.command()
+def found(data: Tabletops, params: Params = None) -> None:
+    """Print the share of objects found, by how much of them the depth sensor measures."""
+    from transperceive_ros.evaluation import datasets
+    from transperceive_ros.evaluation.objects import score_found
+
+    print(json.dumps(score_found(progress(datasets.labelled(data)), settings_of(params)), indent=2))
+
+
+@app.command()
+def tracks(
+    data: Tabletops,
+    poses: Annotated[bool, Option(help="Give the tracker the camera's poses.")] = True,
+    params: Params = None,
+) -> None:
+    """Print the errors of objects' boxes and depth after a sweep, and how often ids switch."""
+    from transperceive_ros.evaluation import datasets
+    from transperceive_ros.evaluation.tracks import score_tracks
+
+    scores = score_tracks(progress(datasets.labelled(data)), poses, settings_of(params))
     print(json.dumps(scores, indent=2))
 
 

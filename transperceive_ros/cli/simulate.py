@@ -22,6 +22,8 @@ def dataset(
         "displays",
         "tabletop",
         "workbench",
+        "handling",
+        "sweeps",
         "rooms",
     ],
     out: Out,

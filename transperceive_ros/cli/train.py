@@ -21,10 +21,14 @@ def train(
         Path | None,
         Option(help="A SegFormer-B2 or a ViT-B/16, to start a paper variant from.", exists=True),
     ] = None,
+    start: Annotated[
+        Path | None,
+        Option(help="A model file whose head to go on training.", exists=True, dir_okay=False),
+    ] = None,
     epochs: Annotated[int | None, Option(min=1, show_default="12, or the paper's")] = None,
     views: Annotated[
         int | None,
-        Option(min=1, max=20, help="Of each image, for GlassFormer: itself, then random crops."),
+        Option(min=1, max=20, help="Of each image: itself, then random crops."),
     ] = None,
     sensors: Annotated[
         bool, Option(help="Give GlassFormer the radar_mask/ priors, and MODEST sensor_depth/.")
@@ -43,16 +47,14 @@ def train(
     params: Params = None,
 ) -> None:
     """Train a network. Repeat the command to resume."""
-    from transperceive_ros.core.errors import UserError, needs_extra
+    from transperceive_ros.core.errors import needs_extra
     from transperceive_ros.evaluation import datasets
     from transperceive_ros.evaluation.syntodd import SynToddView
 
     with needs_extra("train"):
         from transperceive_ros.training import loop
-        from transperceive_ros.training.recipes import recipe_for
+        from transperceive_ros.training.recipes import CONTINUING_RATE, recipe_for, start_from
 
-    if views and network != "glassformer":
-        raise UserError("MODEST learns depth, which a crop would falsify: leave --views out.")
     splits = [datasets.training_and_validation(folder) for folder in data]
     examples, held_out = ([each for split in splits for each in split[part]] for part in (0, 1))
     options = {
@@ -67,6 +69,7 @@ def train(
     recipe = replace(
         recipe,
         epochs=epochs or recipe.epochs,
+        learning_rate=CONTINUING_RATE if start else recipe.learning_rate,
         views=views or recipe.views,
         sensor_dropout=recipe.sensor_dropout if sensors else 1,
         options={name: value for name, value in options.items() if value is not None},
@@ -74,4 +77,7 @@ def train(
     examples += datasets.negatives(negatives) if negatives else []
     inference = settings_of(params).inference
     cache = cache or out / "features"
-    loop.train(recipe.new_network(encoder), recipe, examples, held_out, out, cache, inference)
+    model = recipe.new_network(encoder)
+    if start:
+        start_from(model, network, start)
+    loop.train(model, recipe, examples, held_out, out, cache, inference)

@@ -13,6 +13,7 @@ import numpy as np
 from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.geometry.camera import WHOLE, Camera, Window
 from transperceive_ros.core.notes import Note
+from transperceive_ros.core.objects.boxes import Box
 
 NS = 1_000_000_000
 MAX_RADAR_RANGE_M = 100.0
@@ -168,21 +169,36 @@ def _within(nearness: np.ndarray, across: np.ndarray, up: np.ndarray) -> np.ndar
 
 @dataclass(frozen=True)
 class ObjectMaps:
-    """MODEST's answer, at the image's size. The paper's network has no `rise` or `seams`."""
+    """MODEST's answer, at the image's size. Not every model gives the optional ones."""
 
     logits: np.ndarray  # of a transparent object; positive above the model's threshold
-    depth_m: np.ndarray  # monocular, for every pixel
+    depth_m: np.ndarray  # monocular, for every pixel that it was shown; NaN elsewhere
     rise: np.ndarray | None = None  # height above what the object stands on, over depth
-    seams: np.ndarray | None = None  # bool: where one object passes before another
+    seams: np.ndarray | None = None  # logits: where one object passes before another
     classes: np.ndarray | None = None  # for a model that tells more than two apart
+    before: np.ndarray | None = None  # how far the ray has run within the outline, over depth
+    behind: np.ndarray | None = None  # how far it goes on within it, likewise
+    aloft: np.ndarray | None = None  # logits: it does not stand on what shows around it
+
+
+@dataclass(frozen=True)
+class Detection:
+    id: int
+    box: Box  # in the optical frame
+    confidence: float
 
 
 @dataclass(frozen=True)
 class Objects:
-    instances: np.ndarray  # uint16; objects are numbered from 1
+    instances: np.ndarray  # uint16: the id of each pixel's object, or 0
     monocular_m: np.ndarray | None
     anchored_m: np.ndarray | None = None  # of object pixels, NaN elsewhere; None without depth
+    detections: tuple[Detection, ...] = ()  # of the objects whose depth is known
 
     @cached_property
     def mask(self) -> np.ndarray:
         return self.instances > 0
+
+    @property
+    def ids(self) -> list[int]:
+        return [int(each) for each in np.unique(self.instances[self.mask])]

@@ -56,6 +56,8 @@ def _ros() -> str:
             "No tf2_msgs, so nodes ignore TF: source a ROS distribution, or give the mounts as "
             "parameters."
         )
+    if find_spec("vision_msgs") is None:
+        raise UserError("No vision_msgs, so there is no objects/detections: run rosdep install.")
     return f"{distribution or 'rclpy'}, with NumPy {np.__version__}"
 
 

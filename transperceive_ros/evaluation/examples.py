@@ -12,6 +12,7 @@ import numpy as np
 
 from transperceive_ros.core import images
 from transperceive_ros.core.geometry.camera import Camera
+from transperceive_ros.simulation.sample import Layout
 
 
 def resized_labels(labels: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
@@ -68,6 +69,15 @@ class Example:
     def height_m(self) -> np.ndarray | None:
         """Of each object pixel above what the object stands on."""
         return self._metres("height")
+
+    def envelope_m(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """The depths at which each object pixel's ray enters the object, and leaves it."""
+        entry_m, exit_m = self._metres("entry"), self._metres("exit")
+        return None if entry_m is None or exit_m is None else (entry_m, exit_m)
+
+    def layout(self) -> Layout | None:
+        path = self._beside("layouts", ".json")
+        return None if path is None else Layout.from_json(path.read_bytes())
 
     def camera(self) -> Camera | None:
         path = self._beside("cameras", ".json")

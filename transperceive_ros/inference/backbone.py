@@ -27,7 +27,7 @@ PATCH_PX, WIDTH, HEADS = 14, 384, 6
 TAPS = (3, 6, 9, 12)  # the blocks whose outputs the heads read, counted from 1
 # Attention is half the work on a large image. There, late blocks attend to one patch in two or in
 # four, which costs the heads next to nothing. The early ones need their neighbours.
-LARGE_PATCHES, PATCHES_TO_A_KEY = 512, (1,) * 6 + (2,) * 3 + (4,) * 3
+LARGE_PATCHES, PATCHES_TO_A_KEY = 500, (1,) * 6 + (2,) * 3 + (4,) * 3
 MEAN, DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 
 

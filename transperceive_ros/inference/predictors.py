@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import threading
 from collections import deque
-from functools import partial
 from typing import ClassVar
 from weakref import WeakValueDictionary
 
@@ -15,7 +14,7 @@ import onnxruntime as ort
 from scipy.special import expit, logit
 
 from transperceive_ros.core.errors import UserError
-from transperceive_ros.core.geometry.camera import Camera
+from transperceive_ros.core.geometry.camera import WHOLE, Camera, Window
 from transperceive_ros.core.glass.prior import paper_window
 from transperceive_ros.core.scene.checks import is_dark
 from transperceive_ros.core.settings import InferenceSettings, NetworkSettings
@@ -25,7 +24,6 @@ from transperceive_ros.inference.model_file import load_model
 from transperceive_ros.inference.sessions import CPU, TENSORRT, Session, choose_provider
 
 UNSEEN = 127  # outside a cropped model's window: not called glass, and not called free
-SEAM_LOGIT = -1.0  # on validation scenes, this best keeps overlapping objects apart
 ASSUMED_FOV_DEG = 69.0  # a D435's colour camera, for images that come without intrinsics
 
 
@@ -116,7 +114,7 @@ class GlassFormer(_Network):
         """Probability of glass in 0..255, shifted so that the model's threshold is at 128."""
         if not self.card.cropped:
             return self.with_each_prior(colour, [prior])[0]
-        window = paper_window(camera or _assumed_camera(colour))
+        window = paper_window(camera or assumed_camera(colour))
         probability = np.full(colour.shape[:2], UNSEEN, np.uint8)
         probability[window] = self.with_each_prior(
             colour[window], [None if prior is None else prior[window]]
@@ -153,23 +151,40 @@ class Modest(_Network):
     NAME = "modest"
 
     def __call__(
-        self, colour: np.ndarray, camera: Camera | None, sensor_depth_m: np.ndarray | None = None
+        self,
+        colour: np.ndarray,
+        camera: Camera | None,
+        sensor_depth_m: np.ndarray | None = None,
+        window: Window = WHOLE,
     ) -> ObjectMaps:
-        camera, inputs = camera or _assumed_camera(colour), self._encoded(colour)
+        """It looks at the window alone, and finds nothing outside."""
+        camera, inputs = camera or assumed_camera(colour), self._encoded(colour[window])
         if self.card.variant != "paper":
             given_m = sensor_depth_m if self.card.uses_sensors else None
+            given_m = None if given_m is None else given_m[window]
             inputs["depth"] = depth_input(given_m, self.card.input_size)[None]
         maps = {name: each[0] for name, each in self._session(inputs).items()}
-        full = partial(cv2.resize, dsize=camera.size)
+        height, width = colour[window].shape[:2]
+
+        def full(small: np.ndarray, outside: float = 0, how: int = cv2.INTER_LINEAR) -> np.ndarray:
+            resized = cv2.resize(small, (width, height), interpolation=how)
+            if window == WHOLE:
+                return resized
+            image = np.full(colour.shape[:2], outside, small.dtype)
+            image[window] = resized
+            return image
+
         # A longer lens shows the same picture from farther away.
-        depth_m = full(np.exp(maps["log_depth"]) * np.float32(camera.fx / camera.width))
-        logits = full(maps["logits"] - np.float32(logit(self.card.threshold)))
+        depth_m = full(np.exp(maps["log_depth"]) * np.float32(camera.fx / width), np.nan)
+        logits = full(maps["logits"] - np.float32(logit(self.card.threshold)), -np.inf)
         if self.card.variant == "paper":
-            classes = full(maps["classes"].astype(np.uint8), interpolation=cv2.INTER_NEAREST_EXACT)
+            classes = full(maps["classes"].astype(np.uint8), how=cv2.INTER_NEAREST_EXACT)
             return ObjectMaps(logits, depth_m, classes=classes)
-        rise = full(maps["rise"] * np.float32(camera.height / camera.fy))
-        return ObjectMaps(logits, depth_m, rise, full(maps["seams"]) > SEAM_LOGIT)
+        per_depth = np.float32(height / camera.fy)
+        scales = {"rise": per_depth, "before": per_depth, "behind": per_depth, "aloft": 1}
+        shape = {name: full(maps[name] * scale) for name, scale in scales.items() if name in maps}
+        return ObjectMaps(logits, depth_m, seams=full(maps["seams"]), **shape)
 
 
-def _assumed_camera(colour: np.ndarray) -> Camera:
+def assumed_camera(colour: np.ndarray) -> Camera:
     return Camera.from_fov(colour.shape[1], colour.shape[0], ASSUMED_FOV_DEG)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.geometry.camera import Camera
 from transperceive_ros.core.inputs.readings import Link
 from transperceive_ros.core.outputs.grids import Grid
-from transperceive_ros.core.types import NS, RangeProfile, Stereo
+from transperceive_ros.core.types import NS, Detection, RangeProfile, Stereo
 
 Fields = dict[str, Any]
 OK, WARN, ERROR = 0, 1, 2  # diagnostic levels
@@ -45,6 +46,19 @@ def image(head: Fields, pixels: np.ndarray) -> Fields:
         "step": pixels[0].nbytes,
         "data": pixels.reshape(-1).view(np.uint8),
     }
+
+
+def detections(head: Fields, found: Sequence[Detection]) -> Fields:
+    def one(each: Detection) -> Fields:
+        centre, kind = pose(each.box.pose), {"class_id": "transparent", "score": each.confidence}
+        return {
+            "header": head,
+            "id": str(each.id),
+            "results": [{"hypothesis": kind, "pose": {"pose": centre}}],
+            "bbox": {"center": centre, "size": xyz(each.box.size_m)},
+        }
+
+    return {"header": head, "detections": [one(each) for each in found]}
 
 
 def camera_info(head: Fields, camera: Camera) -> Fields:

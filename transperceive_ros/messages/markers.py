@@ -1,15 +1,18 @@
-"""What RViz draws: each pane in the colour of its state, and the radar's beam."""
+"""What RViz draws: each pane in the colour of its state, the radar's beam, and objects' boxes."""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.glass.known_glass import KnownGlass
 from transperceive_ros.core.inputs.readings import Link
+from transperceive_ros.core.objects.boxes import EDGES
 from transperceive_ros.core.outputs import drawing
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.types import Evidence, Frame, Pane
+from transperceive_ros.core.types import Detection, Evidence, Frame, Pane
 from transperceive_ros.messages import encode
 from transperceive_ros.messages.encode import Fields
 
@@ -22,6 +25,7 @@ COLOURS = {
     "open": drawing.OPEN_RGB,
 }
 LABEL_M, LABEL_STEP_M = 0.18, 0.3
+OBJECT_LABEL_M = 0.03
 
 
 def of_glass(glass: KnownGlass, settings: Settings) -> Fields:
@@ -41,6 +45,23 @@ def of_glass(glass: KnownGlass, settings: Settings) -> Fields:
             above = poses.unit(widest.up) * LABEL_STEP_M * (number + 0.5)
             drawn.append(label(state, widest.corners[2:].mean(0) + above, COLOURS[state]))
     drawn += _beam(glass, settings) if glass.scene.radar else []
+    return _replacing(frame, drawn)
+
+
+def of_objects(frame: Frame, detections: Sequence[Detection]) -> Fields:
+    drawn = []
+    for each in detections:
+        box, rgb = each.box, drawing.OBJECT_RGB
+        above = box.centre + box.pose[:3, 2] * (box.size_m[2] / 2 + OBJECT_LABEL_M)
+        size = encode.xyz((0, 0, OBJECT_LABEL_M))
+        drawn += [
+            lines("box", box.corners[EDGES], rgb, 0.003) | {"id": each.id},
+            label(str(each.id), above, rgb) | {"ns": "id", "id": each.id, "scale": size},
+        ]
+    return _replacing(frame, drawn)
+
+
+def _replacing(frame: Frame, drawn: list[Fields]) -> Fields:
     header = encode.header(frame.stamp_ns, frame.frame_id)
     lasting = [{"header": header, "lifetime": {"sec": 2}, **each} for each in drawn]
     return {"markers": [{"header": header, "action": DELETE_ALL}, *lasting]}

@@ -76,10 +76,16 @@ def modest(frame: Frame, objects: Objects) -> Messages:
         if unknown
         else objects.anchored_m,
     }
-    return {
+    messages: Messages = {
         topic: partial(encode.image, _header(frame), pixels)
         for topic, pixels in pictures.items()
         if pixels is not None
+    }
+    if unknown:  # without depth, an empty list would read as an empty table
+        return messages
+    return messages | {
+        "objects/detections": partial(encode.detections, _header(frame), objects.detections),
+        "objects/markers": partial(markers.of_objects, frame, objects.detections),
     }
 
 

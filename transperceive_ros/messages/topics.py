@@ -11,6 +11,7 @@ ODOMETRY, TF = "nav_msgs/msg/Odometry", "tf2_msgs/msg/TFMessage"
 TF_KINDS = (TF, "tf/msg/tfMessage")  # early ROS 1 bags have the second
 GRID, SCAN = "nav_msgs/msg/OccupancyGrid", "sensor_msgs/msg/LaserScan"
 MARKERS, CLOCK = "visualization_msgs/msg/MarkerArray", "rosgraph_msgs/msg/Clock"
+DETECTIONS = "vision_msgs/msg/Detection3DArray"
 
 # Under `camera.namespace`, named as in realsense-ros.
 COLOUR, COLOUR_INFO = "color/image_raw", "color/camera_info"
@@ -30,7 +31,11 @@ CAMERA = {
 RADAR = {"radar/range_profile": CLOUD, "radar/range": "sensor_msgs/msg/Range"}
 PRIOR = {"glass/prior": IMAGE, "glass/graded_prior": IMAGE}
 GLASSFORMER = {"glass/mask": IMAGE, "glass/probability": IMAGE}
-MODEST = {f"objects/{name}": IMAGE for name in ("mask", "instances", "depth", "anchored")}
+MODEST = {
+    **{f"objects/{name}": IMAGE for name in ("mask", "instances", "depth", "anchored")},
+    "objects/detections": DETECTIONS,
+    "objects/markers": MARKERS,
+}
 FUSION = {
     "glass/obstacles": CLOUD,
     "glass/suspected": CLOUD,

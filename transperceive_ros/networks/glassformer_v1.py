@@ -1,4 +1,4 @@
-"""The head of release 0.1.0, which the shipped model and stored checkpoints hold."""
+"""The head of release 0.1.0, which its checkpoints and model files hold."""
 
 from __future__ import annotations
 

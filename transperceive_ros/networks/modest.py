@@ -20,7 +20,6 @@ from transperceive_ros.networks.refinement import Refinement
 
 TAP_WIDTH = 64
 STEPS = (1, 2, 4, 8)  # patches to a cell, in each level of the decoder
-SPREADS = (4, 2, 0.25, 0.06)  # the outputs range very differently
 Branches = list[Tensor]  # segmentation, depth
 
 
@@ -80,11 +79,12 @@ class CrossTaskFusion(nn.Module):
 class ModestHead(nn.Module):
     """The maps of `training.targets`, and logits of transparent objects, at half size.
 
-    `log_depth` is monocular: sensor depth informs only the other three.
+    `log_depth` is monocular: sensor depth informs only the others.
     """
 
-    INPUT_SIZE, OUTPUT_SIZE = (490, 308), (244, 154)
-    INPUTS, OUTPUTS = ("features", "image", "depth"), ("logits", "seams", "log_depth", "rise")
+    INPUT_SIZE, OUTPUT_SIZE = (392, 252), (196, 126)
+    INPUTS = ("features", "image", "depth")
+    OUTPUTS: tuple[str, ...] = ("log_depth", "logits", "seams", "rise", "before", "behind", "aloft")
     CLASSES = ("background", "transparent object")
 
     def __init__(self, iterations: int = 3, fusion: bool = True, width: int = 40) -> None:
@@ -99,17 +99,13 @@ class ModestHead(nn.Module):
         self.norms = nn.ModuleList(nn.BatchNorm2d(width) for _ in range(2))
         self.depth_head = nn.Conv2d(width, 1, 1)
         self.depth_upsample = GuidedUpsampling(3, width, 1, 8)
-        self.refine = Refinement(2 * width, 32)
+        self.refine = Refinement(2 * width, 32, whole="behind" in self.OUTPUTS)
 
     def forward(self, features: Tensor, image: Tensor, depth_m: Tensor) -> tuple[Tensor, ...]:
         of_mask, of_depth = self._decode(features)
         planes = as_planes(image)
         log_depth = self.depth_upsample(self.depth_head(of_depth), of_depth, planes)[:, 0]
-        logits, seams, rise = self.refine(
-            torch.cat([of_mask, of_depth], 1), planes, depth_m
-        ).unbind(1)
-        outputs = logits, seams, log_depth, rise
-        return tuple(spread * each for spread, each in zip(SPREADS, outputs, strict=True))
+        return 0.25 * log_depth, *self.refine(torch.cat([of_mask, of_depth], 1), planes, depth_m)
 
     def _decode(self, features: Tensor) -> Branches:
         taps = torch.cat(self.taps(features), 1)
@@ -130,3 +126,10 @@ class ModestHead(nn.Module):
                 )
         assert branches is not None
         return [norm(x) for norm, x in zip(self.norms, branches, strict=True)]
+
+
+class ModestHeadV1(ModestHead):
+    """The head of release 0.1.0, which its checkpoints hold."""
+
+    INPUT_SIZE, OUTPUT_SIZE = (490, 308), (244, 154)
+    OUTPUTS = ModestHead.OUTPUTS[:4]

@@ -8,11 +8,13 @@ from torch.nn import functional as F
 
 from transperceive_ros.networks.layers import Context, GuidedUpsampling, conv_norm_relu, resize
 
+SPREADS = (4, 2, 0.06, 0.03, 0.06, 2)  # the outputs range very differently
+
 
 class Refinement(nn.Module):
-    """Mask, seams and rise from the decoder's features, the image's edges and any sensor depth."""
+    """Mask, seams and shape from the decoder's features, the image's edges and any sensor depth."""
 
-    def __init__(self, inputs: int, width: int, detail: int = 24) -> None:
+    def __init__(self, inputs: int, width: int, whole: bool, detail: int = 24) -> None:
         super().__init__()
         self.sense = conv_norm_relu(4, detail, 4, stride=2)
         self.decoded = nn.Conv2d(inputs, width, 1)
@@ -20,12 +22,27 @@ class Refinement(nn.Module):
         self.context = Context(width, 3)
         self.head = nn.Conv2d(width, 3, 1)
         self.upsample = GuidedUpsampling(3, width, 3, detail)
+        # What the near side alone does not tell: the reach before and behind it, and `aloft`.
+        self.extent = (
+            nn.Sequential(conv_norm_relu(width, width), nn.Conv2d(width, 3, 1)) if whole else None
+        )
 
-    def forward(self, decoded: Tensor, planes: Tensor, depth_m: Tensor) -> Tensor:
-        sensed = self.sense(_relief(depth_m[:, None]))
+    def forward(self, decoded: Tensor, planes: Tensor, depth_m: Tensor) -> list[Tensor]:
         x = F.interpolate(self.decoded(decoded), scale_factor=2, mode="bilinear")
+        maps = self._informed(x, planes, depth_m)
+        if self.extent is not None and not self.training:
+            # Stereo measures some glassware as well as any china. So depth may trim the outline
+            # of what colour alone has found, and no more.
+            alone = self._informed(x, planes, torch.zeros_like(depth_m))[:, :1]
+            core = -F.max_pool2d(-alone, 3, 1, 1)
+            maps = torch.cat([torch.maximum(maps[:, :1], core), maps[:, 1:]], 1)
+        return [spread * each for spread, each in zip(SPREADS, maps.unbind(1), strict=False)]
+
+    def _informed(self, x: Tensor, planes: Tensor, depth_m: Tensor) -> Tensor:
+        sensed = self.sense(_relief(depth_m[:, None]))
         x = self.context(x + self.sensed(resize(sensed, x)))
-        return self.upsample(self.head(x), x, planes, sensed)
+        maps = self.upsample(self.head(x), x, planes, sensed)
+        return maps if self.extent is None else torch.cat([maps, resize(self.extent(x), maps)], 1)
 
 
 def _relief(depth_m: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from typing import Any
 from transperceive_ros.core.errors import UserError
 from transperceive_ros.networks.glassformer import GlassFormerHead
 from transperceive_ros.networks.glassformer_v1 import GlassFormerHeadV1
-from transperceive_ros.networks.modest import ModestHead
+from transperceive_ros.networks.modest import ModestHead, ModestHeadV1
 from transperceive_ros.networks.paper_glassformer import PaperGlassFormer
 from transperceive_ros.networks.paper_modest import PaperModest
 
@@ -17,6 +17,7 @@ VARIANTS = {
     ("glassformer", "v1"): GlassFormerHeadV1,
     ("glassformer", "paper"): PaperGlassFormer,
     ("modest", "default"): ModestHead,
+    ("modest", "v1"): ModestHeadV1,
     ("modest", "paper"): PaperModest,
 }
 

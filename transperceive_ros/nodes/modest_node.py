@@ -1,10 +1,12 @@
-"""Colour and depth in; the objects' mask, instances and depth out."""
+"""Colour and depth in; the objects' mask, depth and boxes out."""
 
 from __future__ import annotations
 
-from transperceive_ros.core.objects.anchoring import locate_objects
+from importlib.util import find_spec
+
 from transperceive_ros.core.types import Frame
-from transperceive_ros.inference.predictors import ASSUMED_FOV_DEG, Modest
+from transperceive_ros.inference.object_finder import ObjectFinder
+from transperceive_ros.inference.predictors import ASSUMED_FOV_DEG
 from transperceive_ros.messages import encode, outputs, topics
 from transperceive_ros.nodes.base import StageNode
 from transperceive_ros.nodes.feed import Feed
@@ -15,13 +17,14 @@ class ModestNode(StageNode):
     GROUPS = ("camera", "mount", "depth", "timing", "objects", "glassformer", "modest", "inference")
 
     def load(self) -> dict[str, str]:
-        self._network = loaded_giving_way(
-            lambda: Modest(self.settings.modest, self.settings.inference)
-        )
-        self.while_configured.callback(delattr, self, "_network")
-        self.health.values["provider"] = self._network.provider
-        self.get_logger().info(f"MODEST runs on {self._network.provider}.")
-        return topics.MODEST
+        self._finder = loaded_giving_way(lambda: ObjectFinder(self.settings))
+        self.while_configured.callback(delattr, self, "_finder")
+        self.health.values["provider"] = provider = self._finder.network.provider
+        self.get_logger().info(f"MODEST runs on {provider}.")
+        if find_spec("vision_msgs"):
+            return topics.MODEST
+        self.get_logger().warning("There is no objects/detections until you install vision_msgs.")
+        return {topic: kind for topic, kind in topics.MODEST.items() if kind != topics.DETECTIONS}
 
     def start(self) -> None:
         # Depth is repaired from both networks' answers, so they must work on the same frames.
@@ -36,6 +39,10 @@ class ModestNode(StageNode):
                 f"No usable camera_info, so depth is scaled for a {ASSUMED_FOV_DEG:g} degree "
                 "field of view.",
             )
-        maps = self._network(frame.colour, frame.camera, frame.depth_m)
-        self.publish(outputs.modest(frame, locate_objects(frame, maps, self.settings)))
+        monocular = self.is_heard("objects/depth")
+        maps = self._finder.look(frame, self.settings, monocular)
+        messages = outputs.modest(frame, self._finder.track(frame, maps, self.settings))
+        if not monocular:  # a listener that has just come must not get a part of the image
+            messages.pop("objects/depth", None)
+        self.publish(messages)
         self.health.count_output()

@@ -16,9 +16,10 @@ from rosbags.interfaces import (
     QosTime,
 )
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from transperceive_ros.messages import topics
 from transperceive_ros.messages.encode import Fields
 
 _NEVER = QosTime(0, 0)
@@ -38,6 +39,10 @@ LATCHED = Qos(
 class BagWriter:
     def __init__(self, folder: Path, storage: StoragePlugin = StoragePlugin.MCAP) -> None:
         self._store = get_typestore(Stores.ROS2_JAZZY)
+        for path in Path(topics.__file__).with_name("vision_msgs").iterdir():  # rosbags lacks them
+            self._store.register(
+                get_types_from_msg(path.read_text(), f"vision_msgs/msg/{path.stem}")
+            )
         # Humble reads no later version.
         self._writer = Writer(folder, version=8, storage_plugin=storage)
         if storage is StoragePlugin.MCAP:

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from transperceive_ros.core.errors import UserError, explained
+from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.glass import map_file
 from transperceive_ros.core.glass.locator import GlassLocator
 from transperceive_ros.core.inputs.frames import FrameBuilder
@@ -21,7 +22,7 @@ from transperceive_ros.core.inputs.readings import Link
 from transperceive_ros.core.outputs.result import Result
 from transperceive_ros.core.scene.radar_view import echoes_of
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.types import NS, Frame, Pane
+from transperceive_ros.core.types import NS, Detection, Frame, Pane
 from transperceive_ros.messages import encode, markers, outputs, topics
 from transperceive_ros.pipeline import Pipeline, Stopwatch
 from transperceive_ros.recordings.bag_writer import BagWriter
@@ -42,7 +43,7 @@ def process_recording(
         raise UserError(f"{source} is where the result would go: give another --out.")
     if not overwrite and any(path.exists() for path in paths):
         raise UserError(f"{out} already holds a result: give another --out, or add --overwrite.")
-    recording, pipeline = open_recording(source, settings), Pipeline(settings)
+    recording, pipeline = open_recording(source, settings), Pipeline(settings, monocular=True)
     for role, name in recording.sources.items():
         print(f"{role}: {name}", file=sys.stderr)
     if bag_path.exists():
@@ -107,7 +108,8 @@ def summary(result: Result, settings: Settings) -> dict[str, Any]:
         "glass_fraction": round(float(result.glass_pixels.mean()), 5),
         "panes": _listed(glass.in_optical(glass.panes)) if glass else [],
         "suspected": _listed(glass.in_optical(glass.suspected)) if glass else [],
-        "objects": result.objects and int(result.objects.instances.max()),
+        "objects": result.objects and len(result.objects.ids),
+        "detections": [_described(x) for x in result.objects.detections] if result.objects else [],
         "echoes": echoes,
         "notes": [note.text for note in result.notes(settings)],
     }
@@ -123,6 +125,16 @@ def _listed(panes: list[Pane]) -> list[dict[str, Any]]:
         }
         for pane in sorted(panes, key=lambda pane: abs(pane.distance_m))
     ]
+
+
+def _described(detection: Detection) -> dict[str, Any]:
+    return {
+        "id": detection.id,
+        "centre_m": detection.box.centre.round(4).tolist(),
+        "size_m": detection.box.size_m.round(4).tolist(),
+        "orientation": poses.quaternion(detection.box.pose).round(4).tolist(),
+        "confidence": round(detection.confidence, 3),
+    }
 
 
 class _ResultBag:

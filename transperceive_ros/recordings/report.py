@@ -57,7 +57,8 @@ class Report:
         template = jinja2.Template(
             Path(__file__).with_name("report.html").read_text("utf-8"), autoescape=True
         )
-        networks = {"GlassFormer": self._pipeline.glassformer, "MODEST": self._pipeline.modest}
+        finder = self._pipeline.objects
+        networks = {"GlassFormer": self._pipeline.glassformer, "MODEST": finder and finder.network}
         chart = self._pipeline.locator.chart()
         overview = self._overview.picture(chart)
         return template.render(
@@ -90,6 +91,8 @@ def _pictures(result: Result) -> dict[str, str]:
         max(PICTURE_WIDTH_PX * frame.colour.shape[0] // frame.colour.shape[1], 1),
     )
     pictures = {"colour": frame.colour, "mask": result.overlay()}
+    if result.objects and frame.camera:
+        drawing.draw_boxes(pictures["mask"], result.objects.detections, frame.camera)
     if result.prior is not None:
         pictures["prior"] = drawing.tinted(
             frame.colour // 2, result.prior >= MASK_LEVEL, drawing.PRIOR_RGB

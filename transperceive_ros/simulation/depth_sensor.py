@@ -37,10 +37,7 @@ class DepthSensor:
         field = partial(smooth_noise, rng, camera.size)
         focal_baseline = NATIVE_FOCAL_PX * self.baseline_m
         disparity_px = focal_baseline / depth_m
-        # The second imager sees a pixel only if nothing to its right shifts over it.
-        shifted = np.arange(camera.width) - disparity_px * (camera.fx / NATIVE_FOCAL_PX)
-        nearest = np.minimum.accumulate(shifted[:, ::-1], axis=1)[:, ::-1]
-        holes = (shifted > nearest + 0.5) | (shifted < 0) | (disparity_px > SEARCH_PX)
+        holes = shadowed(disparity_px * (camera.fx / NATIVE_FOCAL_PX)) | (disparity_px > SEARCH_PX)
         holes |= depth_m > self.reach_m * (1 + 0.1 * field(8))
         holes |= (field(5) > 2.4) | (0.5 + 0.5 * np.tanh(0.8 * field(camera.width // 12)) < failure)
 
@@ -64,30 +61,11 @@ def ragged(depth_m: np.ndarray, amount: float, rng: np.random.Generator) -> np.n
     return np.where(gaps, np.nan, 1 / np.maximum(inverse, 1e-3)).astype(np.float32)
 
 
-def measure_glassware(
-    true_m: np.ndarray,
-    behind_m: np.ndarray,
-    instances: np.ndarray,
-    camera: Camera,
-    rng: np.random.Generator,
-) -> np.ndarray:
-    """A D435 on glassware: holes, the background bent by refraction, and a little true surface.
-
-    `behind_m` is the first opaque surface, be it a cap or a label.
-    """
-    count = instances.max() + 1
-    clear = true_m < behind_m
-    bend = rng.uniform(0, 0.04, count)[instances] * smooth_noise(rng, camera.size, 10)
-    seen_m = np.where(clear, np.maximum(behind_m * (1 + bend), true_m), true_m)
-    dusty = smooth_noise(rng, camera.size, 12) > rng.uniform(1, 3, count)[instances]
-    seen_m = np.where(clear & dusty, true_m, seen_m)
-    # Rims scatter the projector's dots, so that even a vessel that is seen through has an outline.
-    rims = cv2.morphologyEx(instances, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
-    failure = np.maximum(rng.beta(0.8, 0.8, count)[instances] * clear, rng.uniform(0.2, 0.7) * rims)
-    # A dark or glossy table drops out in spots.
-    failure[smooth_noise(rng, camera.size, 5) > rng.choice([3, 1.6, 0.7], p=[0.5, 0.3, 0.2])] = 1
-    sensor = DepthSensor(0.05, rng.uniform(0.08, 0.2), rng.normal(1, 0.003), 4.0)
-    return sensor.measure(np.minimum(seen_m, 50).astype(np.float32), failure, camera, rng)
+def shadowed(shift_px: np.ndarray) -> np.ndarray:
+    """The second imager sees a pixel only if nothing to its right shifts over it."""
+    shifted = np.arange(shift_px.shape[1]) - shift_px
+    nearest = np.minimum.accumulate(shifted[:, ::-1], axis=1)[:, ::-1]
+    return np.asarray((shifted > nearest + 0.5) | (shifted < 0))
 
 
 def smooth_noise(

@@ -19,6 +19,8 @@ SHAPES = {
         [(0, 0.88), (0.04, 1), (0.66, 1), (0.86, 0.42), (1, 0.42)],
     ),
     "jar": ((0.05, 0.15), (0.3, 0.6), [(0, 0.9), (0.08, 1), (0.75, 1), (0.88, 0.75), (1, 0.75)]),
+    "canister": ((0.06, 0.2), (0.22, 0.55), [(0, 0.97), (0.04, 1), (0.9, 1), (1, 1.03)]),
+    "pebble": ((0.025, 0.06), (0.6, 1.3), [(0, 0.7), (0.2, 0.95), (0.6, 1), (1, 0.6)]),
     "flask": ((0.09, 0.2), (0.25, 0.38), [(0, 0.92), (0.08, 1), (0.7, 0.3), (1, 0.32)]),
     "vial": ((0.04, 0.12), (0.1, 0.25), [(0, 0.9), (0.05, 1), (0.8, 1), (0.88, 0.7), (1, 0.7)]),
     "bulb": ((0.05, 0.14), (0.4, 0.6), [(0, 0.4), (0.15, 0.8), (0.45, 1), (0.8, 0.75), (1, 0.3)]),
@@ -54,9 +56,9 @@ class Vessel:
     section: np.ndarray  # (n, 2) outline of the cross-section at unit radius
 
     @classmethod
-    def random(cls, rng: np.random.Generator, shape: str) -> Vessel:
+    def random(cls, rng: np.random.Generator, shape: str, max_height_m: float = 1.0) -> Vessel:
         heights_m, slenderness, outline = (SHAPES | HELD_OUT_SHAPES)[shape]
-        height_m = rng.uniform(*heights_m)
+        height_m = min(rng.uniform(*heights_m), max_height_m * rng.uniform(0.6, 1))
         levels, radii = np.array(outline).T
         share = np.linspace(0, 1, 48)
         radius = PchipInterpolator(levels, radii * rng.uniform(0.92, 1.08, len(radii)))(share)
@@ -80,6 +82,12 @@ class Vessel:
         rings = slice(int(low * len(self.z_m)), int(high * len(self.z_m)))
         z, radius = self.z_m[rings], self.radius_m[rings] + swell_m
         return self._revolve(np.r_[z[0], z[0], z], np.r_[0, radius[0] * 0.97, radius])
+
+    def closed(self) -> tuple[np.ndarray, np.ndarray]:
+        """The skin, with a flat top."""
+        z, radius = self.z_m, self.radius_m
+        ends = 0.97 * radius[[0, -1]]
+        return self._revolve(np.r_[0, 0, z, z[-1], z[-1]], np.r_[0, ends[0], radius, ends[1], 0])
 
     def cap(self) -> tuple[np.ndarray, np.ndarray]:
         top, radius = self.z_m[-1] + 0.002, self.radius_m[-1] + 0.002

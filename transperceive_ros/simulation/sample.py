@@ -10,6 +10,25 @@ import numpy as np
 
 from transperceive_ros.core import images
 from transperceive_ros.core.geometry.camera import Camera
+from transperceive_ros.core.objects.boxes import Box
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a tabletop's camera and objects are. Object n of `instances` is entry n - 1."""
+
+    world_from_optical: np.ndarray
+    boxes: list[Box]
+    aloft: list[bool]
+
+    def as_json(self) -> str:
+        return json.dumps(asdict(self), default=np.ndarray.tolist)
+
+    @classmethod
+    def from_json(cls, text: bytes) -> Layout:
+        fields = json.loads(text)
+        boxes = [Box(np.array(each["pose"]), np.array(each["size_m"])) for each in fields["boxes"]]
+        return cls(np.array(fields["world_from_optical"]), boxes, fields["aloft"])
 
 
 @dataclass(frozen=True)
@@ -23,6 +42,8 @@ class Sample:
     height_m: np.ndarray | None = None  # of each object pixel above what the object stands on
     instances: np.ndarray | None = None
     opening: np.ndarray | None = None  # 255 on an open doorway
+    envelope_m: np.ndarray | None = None  # two images: where a ray enters its object, and leaves it
+    layout: Layout | None = None
 
     def save(self, folder: Path, name: str) -> None:
         """The GlassFormer authors' layout, with folders added for what MODEST needs."""
@@ -38,9 +59,15 @@ class Sample:
             ("depth", self.depth_m),
             ("sensor_depth", self.sensor_depth_m),
             ("height", self.height_m),
+            *zip(
+                ("entry", "exit"), () if self.envelope_m is None else self.envelope_m, strict=False
+            ),
         ):
             if metres is not None:
                 images.write(folder / kind / f"{name}.png", images.depth_to_millimetres(metres))
+        if self.layout:
+            (folder / "layouts").mkdir(exist_ok=True)
+            (folder / "layouts" / f"{name}.json").write_text(self.layout.as_json())
         (folder / "cameras").mkdir(exist_ok=True)
         (folder / "cameras" / f"{name}.json").write_text(
             json.dumps(self.camera and asdict(self.camera))

@@ -42,8 +42,8 @@ def load(run: Path) -> dict[str, Any]:
 
 
 def _from_version_1(state: dict[str, Any]) -> dict[str, Any]:
-    """It showed each example in one view, and its default GlassFormer is the variant v1."""
+    """It showed each example in one view, and its default heads are the variants v1."""
     recipe = state["recipe"] | {"views": 1}
-    if (recipe["network"], recipe["variant"]) == ("glassformer", "default"):
+    if recipe["variant"] == "default":
         recipe["variant"] = "v1"
     return state | {"format_version": FORMAT_VERSION, "recipe": recipe}

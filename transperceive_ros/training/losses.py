@@ -52,10 +52,22 @@ def rise_loss(predicted: Tensor, truth: Tensor) -> Tensor:
     return 20 * _value_and_slope(predicted, truth, truth.isfinite().float())
 
 
+def envelope_loss(predicted: Tensor, truth: Tensor) -> Tensor:
+    return 6 * weighted_mean((predicted - truth.nan_to_num()).abs(), truth.isfinite().float())
+
+
+def aloft_loss(logits: Tensor, truth: Tensor) -> Tensor:
+    return 0.5 * _cross_entropy(logits, truth, 1)
+
+
 def seam_loss(logits: Tensor, truth: Tensor) -> Tensor:
     """Seams are rare, and one gap in a seam joins two objects."""
+    return _cross_entropy(logits, truth, 6)
+
+
+def _cross_entropy(logits: Tensor, truth: Tensor, weight: float) -> Tensor:
     errors = F.binary_cross_entropy_with_logits(
-        logits, truth.nan_to_num(), reduction="none", pos_weight=logits.new_tensor(6)
+        logits, truth.nan_to_num(), reduction="none", pos_weight=logits.new_tensor(weight)
     )
     return weighted_mean(errors, truth.isfinite().float())
 

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import safetensors.torch
 import torch
 from torch import Tensor
 
+from transperceive_ros.core.errors import UserError
+from transperceive_ros.inference.model_file import load_model
 from transperceive_ros.networks import foreign, variants
 from transperceive_ros.training import checkpoint, losses
 from transperceive_ros.training.features import Batch
@@ -58,14 +62,22 @@ class Recipe:
         if self.variant == "paper":
             loss = hybrid_loss(output, batch["log_depth"], batch["classes"], network.domain)
             return loss, network.answer(output[-1][0])[0]
-        logits, seams, log_depth, rise = output
-        return (
-            losses.mask_loss(logits, batch["labels"])
-            + losses.seam_loss(seams, batch["seams"])
-            + losses.depth_loss(log_depth, batch["log_depth"])
-            + losses.rise_loss(rise, batch["rise"])
-        ), logits
+        maps = dict(zip(network.OUTPUTS, output, strict=True))
+        terms = (
+            _OBJECT_LOSSES[name](x, batch.get(name, batch["labels"])) for name, x in maps.items()
+        )
+        return torch.stack(list(terms)).sum(), maps["logits"]
 
+
+_OBJECT_LOSSES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "log_depth": losses.depth_loss,
+    "logits": losses.mask_loss,
+    "seams": losses.seam_loss,
+    "rise": losses.rise_loss,
+    "before": losses.envelope_loss,
+    "behind": losses.envelope_loss,
+    "aloft": losses.aloft_loss,
+}
 
 PAPER_RECIPES = {
     "glassformer": Recipe("glassformer", "paper", 20, 4, 1e-4, 0.01, sensor_dropout=0),
@@ -75,6 +87,19 @@ DEFAULT_RECIPES = {
     "glassformer": Recipe("glassformer", batch_size=16, sensor_dropout=0.35),
     "modest": Recipe("modest"),
 }
+
+CONTINUING_RATE = 2e-3  # any higher, and a head forgets what it began with
+
+
+def start_from(network: Any, name: str, model: Path) -> None:
+    """Takes a model's weights. Those that its head lacked stay as they are."""
+    weights = load_model(name, str(model)).weights
+    tensors, own = safetensors.torch.load(weights) if weights else {}, network.state_dict()
+    if not tensors or any(
+        key not in own or own[key].shape != x.shape for key, x in tensors.items()
+    ):
+        raise UserError(f"{model} has another head than this run: leave --start out.")
+    network.load_state_dict(tensors, strict=False)
 
 
 def recipe_for(network: str, variant: str, run: Path) -> Recipe:

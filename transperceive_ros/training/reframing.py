@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
 import numpy as np
 
+from transperceive_ros.core.geometry.camera import Camera
 from transperceive_ros.evaluation.examples import Example, resized_labels
 
 MAX_ZOOM, MAX_STRETCH, ROLL_DEG = 1.9, 1.4, 7.0
@@ -21,7 +22,7 @@ def in_views(examples: list[Example], views: int) -> list[Example]:
 
 @dataclass(frozen=True)
 class Reframed(Example):
-    """For masks alone: depth and intrinsics would not fit it."""
+    """Its camera has the right focal lengths, but only the middle of the image as its centre."""
 
     source: Example
     view: int
@@ -42,8 +43,28 @@ class Reframed(Example):
         return resized_labels(self._cropped(self.source.labels(self._size)), size)
 
     def prior(self) -> np.ndarray | None:
-        prior = self.source.prior()
-        return None if prior is None else self._cropped(resized_labels(prior, self._size))
+        return self._alike(self.source.prior())
+
+    def instances(self) -> np.ndarray | None:
+        return self._alike(self.source.instances())
+
+    def depth_m(self) -> np.ndarray | None:
+        return self._alike(self.source.depth_m())
+
+    def sensor_depth_m(self) -> np.ndarray | None:
+        return self._alike(self.source.sensor_depth_m())
+
+    def classes(self, size: tuple[int, int]) -> np.ndarray:
+        return resized_labels(self._cropped(self.source.classes(self._size)), size)
+
+    def camera(self) -> Camera | None:
+        if (camera := self.source.camera()) is None:
+            return None
+        width, height = self._warp[1]
+        return replace(camera, width=width, height=height, cx=width / 2, cy=height / 2)
+
+    def _metres(self, folder: str) -> np.ndarray | None:
+        return self._alike(self.source._metres(folder))
 
     def opening(self, size: tuple[int, int]) -> np.ndarray | None:
         if (opening := self.source.opening(self._size)) is None:
@@ -59,8 +80,10 @@ class Reframed(Example):
         height, width = self.source.colour().shape[:2]
         return width, height
 
-    def _cropped(self, image: np.ndarray, interpolation: int = cv2.INTER_NEAREST) -> np.ndarray:
-        rng, whole = np.random.default_rng(self._seed), np.array(image.shape[1::-1])
+    @cached_property
+    def _warp(self) -> tuple[np.ndarray, list[int]]:
+        """From its pixels to the source's, and its size."""
+        rng, whole = np.random.default_rng(self._seed), np.array(self._size)
         zoom, stretch = MAX_ZOOM ** rng.random(), rng.uniform(-0.5, 0.5) * np.array([1, -1])
         turn = cv2.getRotationMatrix2D((0, 0), rng.normal(0, ROLL_DEG), 1)[:, :2]
         turn = turn * (rng.choice([-1, 1]), 1)
@@ -68,10 +91,11 @@ class Reframed(Example):
         sides = whole / zoom * MAX_STRETCH**stretch
         sides = np.floor(sides / max((abs(turn) @ sides / whole).max(), 1)).clip(1)
         centre = (whole - 1) / 2 + rng.uniform(-0.5, 0.5, 2) * (whole - abs(turn) @ sides)
-        return cv2.warpAffine(
-            image,
-            np.c_[turn, centre - turn @ (sides - 1) / 2],
-            sides.astype(int).tolist(),
-            flags=interpolation | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
+        return np.c_[turn, centre - turn @ (sides - 1) / 2], sides.astype(int).tolist()
+
+    def _alike(self, image: np.ndarray | None) -> np.ndarray | None:
+        return None if image is None else self._cropped(resized_labels(image, self._size))
+
+    def _cropped(self, image: np.ndarray, interpolation: int = cv2.INTER_NEAREST) -> np.ndarray:
+        flags = interpolation | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(image, *self._warp, flags=flags, borderMode=cv2.BORDER_REPLICATE)

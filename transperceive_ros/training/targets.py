@@ -9,22 +9,28 @@ from scipy.ndimage import distance_transform_edt
 from transperceive_ros.evaluation.examples import Example, resized_labels
 
 MARGIN_PX = 3
+MAPS = ("log_depth", "rise", "before", "behind", "seams", "aloft")
 
 
 def object_targets(example: Example, size: tuple[int, int]) -> dict[str, np.ndarray]:
-    targets = {
-        name: np.full(size[::-1], np.nan, np.float32) for name in ("log_depth", "rise", "seams")
-    }
-    depth_m, height_m, camera = example.depth_m(), example.height_m(), example.camera()
+    targets = {name: np.full(size[::-1], np.nan, np.float32) for name in MAPS}
+    depth_m, camera = example.depth_m(), example.camera()
     if depth_m is not None and camera is not None:
         depth_m = resized_labels(depth_m, size)
         targets["log_depth"] = np.log(depth_m * np.float32(camera.width / camera.fx))
-        if height_m is not None:
-            # In heights of the image, so that it can be read off without knowing the lens.
-            rise = resized_labels(height_m, size) / depth_m * np.float32(camera.fy / camera.height)
-            targets["rise"] = _continued(rise)
+        # In heights of the image, so that they can be read off without knowing the lens.
+        per_m = np.float32(camera.fy / camera.height) / depth_m
+        if (height_m := example.height_m()) is not None:
+            targets["rise"] = _continued(per_m * resized_labels(height_m, size))
+        if envelope_m := example.envelope_m():
+            entry_m, exit_m = (resized_labels(each, size) for each in envelope_m)
+            targets["before"] = _continued(per_m * (depth_m - entry_m).clip(0))
+            targets["behind"] = _continued(per_m * (exit_m - depth_m).clip(0))
     if (instances := example.instances()) is not None:
-        targets["seams"] = _seams(resized_labels(instances, size))
+        instances = resized_labels(instances, size)
+        targets["seams"] = _seams(instances)
+        if layout := example.layout():
+            targets["aloft"] = np.array([np.nan, *layout.aloft], np.float32)[instances]
     return targets | {"classes": example.classes(size)}
 
 

@@ -112,6 +112,14 @@ def subsample(image: np.ndarray, stride: int) -> np.ndarray:
     return image[stride // 2 :: stride, stride // 2 :: stride]
 
 
+def widened(window: Window, margin_px: int, shape: tuple[int, ...]) -> Window:
+    rows, columns = (
+        slice(max(side.start - margin_px, 0), min(side.stop + margin_px, length))
+        for side, length in zip(window, shape, strict=True)
+    )
+    return rows, columns
+
+
 @lru_cache(maxsize=8)
 def _strided(camera: Camera, stride: int) -> Camera:
     first = stride // 2

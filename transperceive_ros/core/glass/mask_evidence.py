@@ -19,7 +19,7 @@ from transperceive_ros.core.types import Pane
 SLOPE = 2.0  # from the logit of GlassFormer's confidence to log-odds
 MAX_ODDS = 2.5  # never certain, so that a radar can overrule it
 UNHEARD = 1.2  # a radar finds the glass that faces it, so what it leaves unplaced is less likely
-DOUBT = 0.3  # a confidence from which on no ray is called free
+DOUBT = 0.05  # a confidence from which on no ray is called free
 TOO_NEAR_M = 1.0  # a pane this close fills the image, and the network misses it
 
 

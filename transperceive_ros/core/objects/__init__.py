@@ -1,1 +1,1 @@
-"""Transparent objects, anchored to what they stand on."""
+"""Transparent objects: found in one image, anchored to what they stand on, and tracked in 3D."""

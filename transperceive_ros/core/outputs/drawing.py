@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
+from transperceive_ros.core.geometry.camera import Camera
+from transperceive_ros.core.objects.boxes import EDGES
+from transperceive_ros.core.types import Detection
+
 GLASS_RGB, OBJECT_RGB, PRIOR_RGB = (0, 200, 255), (255, 140, 0), (255, 70, 160)
 SUSPECTED_RGB, REMEMBERED_RGB, OPEN_RGB = (255, 220, 60), (110, 120, 255), (60, 220, 120)
+WHITE = (255, 255, 255)
 
 
 def tinted(colour: np.ndarray, pixels: np.ndarray, rgb: tuple[int, int, int]) -> np.ndarray:
@@ -33,11 +40,25 @@ def overlay(
             (height // 2, 3 * height // 2),
             cv2.FONT_HERSHEY_SIMPLEX,
             scale,
-            (255, 255, 255),
+            WHITE,
             1,
             cv2.LINE_AA,
         )
     return image
+
+
+def draw_boxes(image: np.ndarray, detections: Sequence[Detection], camera: Camera) -> None:
+    scale = image.shape[1] / 900
+    for each in detections:
+        if (corners := each.box.corners)[:, 2].min() < 0.01:
+            continue
+        lens, still = np.array(camera.distortion), np.zeros(3)
+        spots = cv2.projectPoints(corners, still, still, camera.matrix, lens)[0][:, 0]
+        spots = spots.clip(-1e4, 1e4).astype(np.int32)
+        cv2.polylines(image, list(spots[EDGES]), False, WHITE, max(round(scale), 1), cv2.LINE_AA)
+        above = spots[spots[:, 1].argmin()] - (0, 4)
+        font = cv2.FONT_HERSHEY_SIMPLEX
+        cv2.putText(image, str(each.id), above.tolist(), font, 0.8 * scale, WHITE, 1, cv2.LINE_AA)
 
 
 def depth_colours(depth_m: np.ndarray) -> np.ndarray:

@@ -18,6 +18,7 @@ from transperceive_ros.core.types import MASK_LEVEL, Evidence, Objects, Pane
 
 IN_PLANE_M = 0.12  # a post or a sticker, already measured where it is
 BEHIND_RIM = 1.25  # times the depth of the rim's far side
+BEHIND_HOLDER = 1.05
 COARSE_PX = 8
 
 
@@ -47,11 +48,20 @@ def repair_depth(
         behind = measured_m > BEHIND_RIM * region.rim_m[1]
         repaired_m[unplaced & behind & _enlarged(region.pixels, camera)] = np.nan
 
-    if objects is not None:
-        pixels = np.flatnonzero(objects.mask)
-        anchored_m = np.nan if objects.anchored_m is None else objects.anchored_m.take(pixels)
-        repaired_m.put(pixels, np.fmin(anchored_m, repaired_m.take(pixels)))
+    if objects is not None and objects.anchored_m is not None:
+        _put_objects(repaired_m, objects.instances, objects.anchored_m)
     return Repair(repaired_m, np.logical_or(on_pane, unplaced, out=on_pane))
+
+
+def _put_objects(depth_m: np.ndarray, ids: np.ndarray, anchored_m: np.ndarray) -> None:
+    pixels = np.flatnonzero(ids)
+    depth_m.put(pixels, np.fmin(anchored_m.take(pixels), depth_m.take(pixels)))
+    # An object of unknown depth may be as near as whatever touches it, such as a gripper.
+    for number in np.unique(ids.take(pixels)[np.isnan(anchored_m.take(pixels))]):
+        own = (ids == number) & np.isnan(anchored_m)
+        around = cv2.dilate(own.view(np.uint8), np.ones((COARSE_PX + 1,) * 2, np.uint8)) > 0
+        if len(around_m := depth_m[around & np.isfinite(depth_m)]):
+            depth_m[own & (depth_m > BEHIND_HOLDER * np.percentile(around_m, 2))] = np.nan
 
 
 def _called_glass(glass: KnownGlass, probability: np.ndarray | None, camera: Camera) -> np.ndarray:
