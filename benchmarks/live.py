@@ -1,4 +1,4 @@
-"""The glass path's rate and delay over DDS, with the camera at 30 Hz and the radar at 15."""
+"""The glass path's rate and delay over DDS, with the camera at 30 Hz, the radar at 15, and TF."""
 
 from __future__ import annotations
 
@@ -7,13 +7,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import typer
-from rig import RADAR, drive, running, ticks
+from rig import RADAR, drive, running, ticks, with_fresh_noise
 
 from transperceive_ros.core import parameter_file
+from transperceive_ros.evaluation.speed import SIZE
 from transperceive_ros.messages import decode
 
 RATE_HZ, DEMO_RATE_HZ, WARM_UP_S = 30, 5, 15
@@ -29,14 +30,24 @@ def baseline_ms() -> float:
     return report["paper"]["glassformer"]["baseline"]["median_ms"]
 
 
-def main(minutes: float = 10, one_process: bool = True, modest: bool = False) -> None:
+def main(
+    minutes: float = 10,
+    one_process: bool = True,
+    modest: bool = False,
+    still: Annotated[bool, typer.Option(help="The robot stands before the glassware.")] = False,
+    size: tuple[int, int] = SIZE,
+    parameter: Annotated[list[str] | None, typer.Option(help="As name:=value.")] = None,
+    baseline: bool = True,
+) -> None:
     nodes = ["fusion_node", "prior_node", "glassformer_node", *["modest_node"] * modest]
-    frames = drive()
+    frames = drive(size)[: 1 if still else None]
     frames += frames[::-1]  # there and back, so that odometry never jumps
     rng = np.random.default_rng(0)
     arrivals: dict[int, tuple[float, float]] = {}  # of the first cloud with each stamp
     stage_ms: dict[str, list[int]] = {name: [] for name in nodes[:3]}
-    memory_mb, baselines_ms = [], [baseline_ms()]
+    rates_hz: dict[str, list[float]] = {name: [] for name in nodes[2:]}
+    memory_mb: list[float] = []
+    cpu_s, baselines_ms = [], [baseline_ms() if baseline else np.nan]
 
     def on_obstacles(cloud: Any) -> None:
         stamp_ns = decode.stamp_ns(cloud)
@@ -44,28 +55,30 @@ def main(minutes: float = 10, one_process: bool = True, modest: bool = False) ->
 
     def on_diagnostics(array: Any) -> None:
         for status in array.status:
-            times = [int(each.value) for each in status.values if each.key == "frame_ms"]
-            stage_ms.get(status.name.lstrip("/"), []).extend(times)
+            name, values = status.name.lstrip("/"), {x.key: x.value for x in status.values}
+            if "frame_ms" in values and memory_mb:
+                stage_ms.get(name, []).append(int(values["frame_ms"]))
+                rates_hz.get(name, []).append(float(values["output_hz"]))
 
-    with running([nodes] if one_process else [[name] for name in nodes]) as rig:
+    with running([nodes] if one_process else [[name] for name in nodes], parameter) as rig:
         rig.listen("glass/obstacles", on_obstacles)
         rig.listen("/diagnostics", on_diagnostics)
         start_s, sent = time.monotonic() + WARM_UP_S, 0
         for number, time_s in ticks(RATE_HZ, WARM_UP_S + 60 * minutes):
             stamp_ns = time.time_ns()
             for topic, message in frames[int(time_s * DEMO_RATE_HZ) % len(frames)].items():
-                if topic == RADAR:  # a frame that repeats exactly would count as a stuck radar
-                    bins = np.frombuffer(message.data, np.float32).reshape(message.width, -1)
-                    bins[:, 3] *= rng.normal(1, 1e-5, len(bins))
+                if topic == RADAR:
+                    with_fresh_noise(message, rng)
                 if topic != RADAR or number % 2:
                     rig.send(topic, message, stamp_ns)
             sent += time_s > WARM_UP_S
             if time_s > WARM_UP_S and number % RATE_HZ == 0:
                 memory_mb.append(rig.memory_mb())
-        cores = rig.cpu_s() / (WARM_UP_S + 60 * minutes)
+                cpu_s.append((time_s, rig.cpu_s()))
+    elapsed_s, spent_s = np.subtract(cpu_s[-1], cpu_s[0])
 
     delays_ms = [delay_ms for time_s, delay_ms in arrivals.values() if time_s > start_s]
-    baselines_ms.append(baseline_ms())
+    baselines_ms.append(baseline_ms() if baseline else np.nan)
     rate_hz = len(delays_ms) / 60 / minutes
     report: dict[str, Any] = {
         "camera_hz": sent / 60 / minutes,
@@ -77,9 +90,10 @@ def main(minutes: float = 10, one_process: bool = True, modest: bool = False) ->
         "delay_p95_ms": np.percentile(delays_ms, 95),
         "delay_p95_by_fifth_ms": [np.percentile(x, 95) for x in np.array_split(delays_ms, 5)],
         "peak_memory_mb": max(memory_mb),
-        "cores": cores,
+        "cores": spent_s / elapsed_s,
+        "answers_hz": [np.mean(each) for each in rates_hz.values()],
     }
-    print(json.dumps({name: np.round(value, 1).tolist() for name, value in report.items()}))
+    print(json.dumps({name: np.round(value, 2).tolist() for name, value in report.items()}))
 
 
 if __name__ == "__main__":

@@ -11,8 +11,11 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
+from itertools import takewhile
 from typing import Any
 
+import numpy as np
 import psutil
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
@@ -22,9 +25,10 @@ import rclpy
 
 from transperceive_ros.cli.demo import RECORDING
 from transperceive_ros.core import images, parameter_file
-from transperceive_ros.core.inputs.readings import Odometry
+from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.inputs.readings import Link, Odometry
 from transperceive_ros.core.types import Frame
-from transperceive_ros.evaluation.speed import frames_at_size
+from transperceive_ros.evaluation.speed import SIZE, frames_at_size
 from transperceive_ros.messages import encode, inputs, topics
 from transperceive_ros.nodes.conversion import build, message_class
 from transperceive_ros.nodes.process import make_room_for_images
@@ -34,13 +38,20 @@ COLOUR, INFO, DEPTH = (
     f"{SETTINGS.camera.namespace}/{name}"
     for name in (topics.COLOUR, topics.COLOUR_INFO, topics.ALIGNED_DEPTH)
 )
-RADAR, ODOMETRY = "radar/range_profile", "odom"
-TYPES = inputs.types(SETTINGS)
+RADAR, ODOMETRY, TF = "radar/range_profile", "odom", "/tf"
+TYPES = inputs.types(SETTINGS) | {TF: topics.TF}
+TF_HZ, TF_LINKS = 100, 10
 
 
-def drive() -> list[dict[str, Any]]:
-    """The demo at 848x480, as messages by topic."""
-    return [messages_of(frame) for frame in frames_at_size(RECORDING, SETTINGS)]
+def drive(size: tuple[int, int] = SIZE) -> list[dict[str, Any]]:
+    """The demo, as messages by topic."""
+    return [messages_of(frame) for frame in frames_at_size(RECORDING, SETTINGS, size)]
+
+
+def with_fresh_noise(radar: Any, rng: np.random.Generator) -> None:
+    """A frame that repeats exactly would count as a stuck radar."""
+    bins = np.frombuffer(radar.data, np.float32).reshape(radar.width, -1)
+    bins[:, 3] *= rng.normal(1, 1e-5, len(bins))
 
 
 def messages_of(frame: Frame) -> dict[str, Any]:
@@ -63,8 +74,20 @@ class Rig:
         self._publishers = {
             topic: node.create_publisher(message_class(kind), topic, 5)
             for topic, kind in TYPES.items()
-            if topic in (COLOUR, INFO, DEPTH, RADAR, ODOMETRY)
+            if topic in (COLOUR, INFO, DEPTH, RADAR, ODOMETRY, TF)
         }
+
+    def send_joints(self, done: threading.Event) -> None:
+        """The TF of an arm on the robot, until `done`."""
+        pose = poses.from_rpy((0.1, 0, 0.2), (0, 10, 20))
+        links = (Link(0, f"link_{x}", f"link_{x + 1}", pose) for x in range(TF_LINKS))
+        message = build(topics.TF, encode.transforms(*links))
+        stamp = message.transforms[0].header.stamp
+        for each in message.transforms:
+            each.header.stamp = stamp
+        for _ in takewhile(lambda _: not done.is_set(), ticks(TF_HZ, float("inf"))):
+            stamp.sec, stamp.nanosec = divmod(time.time_ns(), 10**9)
+            self._publishers[TF].publish(message)
 
     def listen(self, topic: str, callback: Any) -> None:
         self._node.create_subscription(message_class(topics.OUTPUTS[topic]), topic, callback, 20)
@@ -89,12 +112,13 @@ def ticks(rate_hz: float, duration_s: float) -> Iterator[tuple[int, float]]:
 
 
 @contextmanager
-def running(groups: list[list[str]]) -> Iterator[Rig]:
+def running(groups: list[list[str]], parameters: list[str] | None = None) -> Iterator[Rig]:
     """Each group of nodes is one process."""
     program = "from transperceive_ros.nodes.entry import one_process; one_process()"
     modest = str(any("modest_node" in group for group in groups)).lower()
     arguments = ["--ros-args", "--params-file", str(RECORDING / "params.yaml")]
-    arguments += ["-p", f"modest.enabled:={modest}"]
+    for each in (f"modest.enabled:={modest}", *(parameters or [])):
+        arguments += ["-p", each]
     done = threading.Event()
 
     def spin() -> None:
@@ -112,7 +136,9 @@ def running(groups: list[list[str]]) -> Iterator[Rig]:
         rclpy.init()
         cleanup.callback(rclpy.try_shutdown)
         node = rclpy.create_node("rig")
-        (thread := threading.Thread(target=spin)).start()
-        cleanup.callback(thread.join)
+        rig = Rig(node, stack)
+        for work in (spin, partial(rig.send_joints, done)):
+            (thread := threading.Thread(target=work)).start()
+            cleanup.callback(thread.join)
         cleanup.callback(done.set)
-        yield Rig(node, stack)
+        yield rig

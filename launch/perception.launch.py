@@ -25,7 +25,7 @@ ARGUMENTS = {
     "glassformer": ("", "Run GlassFormer, for panes. Unless given, params_file decides."),
     "modest": ("", "Run MODEST, for objects. Likewise."),
     "radar": ("", "Use a radar. Likewise."),
-    "one_process": ("false", "Run all nodes in one process, for less CPU and memory."),
+    "one_process": ("true", "Run all nodes in one process. Apart, they take more CPU and memory."),
     "camera_namespace": ("", "Which camera to use, where there are several."),
     "glass_map": ("", "A glass.yaml to load, and to save to."),
 }

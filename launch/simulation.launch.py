@@ -19,7 +19,6 @@ ARGUMENTS = {
     "localise": ("true", "Publish the floor plan and the true pose on it. Off for AMCL or SLAM."),
     "nav2": ("false", "Start Nav2, so that the robot takes goals."),
     "use_sim_time": ("true", "Follow /clock."),
-    "one_process": ("true", "Run the processing nodes in one process."),
 }
 
 

@@ -1,8 +1,11 @@
 """`run`, `predict`, `demo` and `models`, as a user calls them."""
 
 import json
+import re
 import shutil
 import signal
+import subprocess
+import sys
 from contextlib import closing
 
 import cv2
@@ -133,13 +136,41 @@ def test_no_result_is_overwritten_unasked(cli, folder, tmp_path):
     assert len(read_bag(tmp_path / "out" / "bag")["depth/image"]) == 3
 
 
-def test_ctrl_c_leaves_what_was_done_readable(cli, folder, tmp_path, monkeypatch):
-    def process(pipeline, frame, stopwatch, real=Pipeline.process):
-        if frame.stamp_ns > 1.3e9:
-            raise KeyboardInterrupt
-        return real(pipeline, frame, stopwatch)
+def test_topics_and_a_rate_make_the_result_smaller_and_its_size_is_foretold(folder, tmp_path):
+    def run(name, *options):
+        program = "from transperceive_ros.cli.main import main; main()"
+        command = ["run", folder, "--out", tmp_path / name, "--model", "none", *options]
+        return subprocess.run(
+            [sys.executable, "-c", program, *command], capture_output=True, text=True
+        ).stderr
 
-    monkeypatch.setattr(Pipeline, "process", process)
+    size, unit = re.search(r"about ([\d.]+) (.B) for 3 frames", run("all")).groups()
+    written = sum(each.stat().st_size for each in (tmp_path / "all" / "bag").iterdir())
+    assert float(size) * {"kB": 1e3, "MB": 1e6}[unit] == pytest.approx(written, rel=0.2)
+
+    assert "for 2 frames" in run("few", "--topics", "/markers, glass/ob*", "--rate", "2.5")
+    bag = read_bag(tmp_path / "few" / "bag")
+    assert {x.lstrip("/") for x in bag} == {"markers", "glass/obstacles", "tf", "diagnostics"}
+    assert [line["stamp"] for line in lines_of(tmp_path / "few")] == [1, 1.4]
+
+    assert "choose from" in run("none", "--topics", "glas/*")
+    assert not (tmp_path / "none").exists()
+
+
+def at_the_third_frame(act, monkeypatch):
+    def join(pipeline, result, *rest, real=Pipeline._join):
+        if result.frame.stamp_ns > 1.3e9:
+            act()
+        return real(pipeline, result, *rest)
+
+    monkeypatch.setattr(Pipeline, "_join", join)
+
+
+def test_ctrl_c_leaves_what_was_done_readable(cli, folder, tmp_path, monkeypatch):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    at_the_third_frame(interrupt, monkeypatch)
     cli("run", folder, "--out", tmp_path / "out", "--model", "none", fails=True)
     assert (
         len(read_bag(tmp_path / "out" / "bag")["depth/image"])
@@ -258,22 +289,17 @@ def test_a_ros_1_bags_tf_is_read(run, tmp_path, kind):
 
 
 def test_a_frame_that_raises_and_a_bad_radar_file_cost_nothing_else(run, folder, monkeypatch):
-    def process(pipeline, frame, stopwatch, real=Pipeline.process):
-        return 1 / 0 if frame.stamp_ns == 10**9 else real(pipeline, frame, stopwatch)
+    def find_panes(pipeline, frame, seconds, real=Pipeline._find_panes):
+        return 1 / 0 if frame.stamp_ns == 10**9 else real(pipeline, frame, seconds)
 
-    monkeypatch.setattr(Pipeline, "process", process)
+    monkeypatch.setattr(Pipeline, "_find_panes", find_panes)
     (folder / "radar" / "02.txt").write_text("1 2\n" * 20000)
     second, third = run(folder)
     assert (bool(second["echoes"]), third["echoes"]) == (True, None)
 
 
 def test_sigterm_closes_the_results(cli, folder, tmp_path, monkeypatch):
-    def process(pipeline, frame, stopwatch, real=Pipeline.process):
-        if frame.stamp_ns > 1.3e9:
-            signal.raise_signal(signal.SIGTERM)
-        return real(pipeline, frame, stopwatch)
-
-    monkeypatch.setattr(Pipeline, "process", process)
+    at_the_third_frame(lambda: signal.raise_signal(signal.SIGTERM), monkeypatch)
     cli("run", folder, "--out", tmp_path / "out", "--model", "none", fails=True)
     assert len(read_bag(tmp_path / "out" / "bag")["depth/image"]) == 2
     assert (tmp_path / "out" / "map" / "glass.yaml").is_file()

@@ -1,3 +1,4 @@
+import math
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -15,6 +16,14 @@ def run(
         Literal["all", "glassformer", "modest", "none"] | None,
         Option(help="Networks to run.", show_default="all"),
     ] = None,
+    topics: Annotated[
+        list[str] | None,
+        Option(help="For the bag: names or patterns, as in 'glass/*,markers'.", show_default="all"),
+    ] = None,
+    rate: Annotated[
+        float | None,
+        Option(min=0.001, help="Frames to take a second, at most.", show_default="all"),
+    ] = None,
     params: Params = None,
     camera: Camera = None,
     overwrite: Overwrite = False,
@@ -27,4 +36,10 @@ def run(
         settings = settings.updated(
             {f"{name}.enabled": model in (name, "all") for name in ("glassformer", "modest")}
         )
-    print(process_recording(recording, out, settings, overwrite, progress).resolve())
+    patterns = " ".join(topics or ["*"]).replace(",", " ").split()
+    limit_hz = rate if rate and math.isfinite(rate) else math.inf
+    print(
+        process_recording(
+            recording, out, settings, overwrite, progress, patterns, limit_hz
+        ).resolve()
+    )

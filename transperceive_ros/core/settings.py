@@ -216,6 +216,9 @@ class InferenceSettings:
         choices=("auto", "int8", "fp16", "fp32"),
     )
     threads: int = setting(2, "CPU threads for each network.", (1, 64))
+    budget_cores: float = setting(
+        0.5, "What the nodes' networks may use together. 0: no limit, and no rest.", (0, 64)
+    )
     backbone_folder: str = setting(
         "", "Holds DINOv2-small's model.safetensors. Empty: download it once."
     )

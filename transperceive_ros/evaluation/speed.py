@@ -27,14 +27,16 @@ GEOMETRY = ("prior", "panes", "repair")
 Timing = dict[str, float]
 
 
-def frames_at_size(recording: Path, settings: Settings) -> Iterable[Frame]:
+def frames_at_size(
+    recording: Path, settings: Settings, size: tuple[int, int] = SIZE
+) -> Iterable[Frame]:
     for frame in frames_of(open_recording(recording, settings).readings(), settings):
         assert frame.camera is not None and frame.depth_m is not None
         yield replace(
             frame,
-            colour=cv2.resize(frame.colour, SIZE),
-            depth_m=cv2.resize(frame.depth_m, SIZE, interpolation=cv2.INTER_NEAREST),
-            camera=frame.camera.resized(*SIZE),
+            colour=cv2.resize(frame.colour, size),
+            depth_m=cv2.resize(frame.depth_m, size, interpolation=cv2.INTER_NEAREST),
+            camera=frame.camera.resized(*size),
         )
 
 
@@ -43,9 +45,10 @@ def time_pipeline(recording: Path, passes: int, settings: Settings) -> dict[str,
     pipeline.process(next(iter(frames_at_size(recording, settings))))
     for _ in range(passes):
         for frame in frames_at_size(recording, settings):
-            pipeline.process(frame, stopwatch := Stopwatch())
-            stopwatch.seconds["geometry"] = sum(stopwatch.seconds[stage] for stage in GEOMETRY)
-            for stage, taken_s in stopwatch.seconds.items():
+            taken: dict[str, float] = {}
+            pipeline.process(frame, taken)
+            taken["geometry"] = sum(taken[stage] for stage in GEOMETRY)
+            for stage, taken_s in taken.items():
                 seconds[stage].append(taken_s)
     names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     return {
@@ -60,7 +63,7 @@ def time_pipeline(recording: Path, passes: int, settings: Settings) -> dict[str,
 
 def time_call(call: Callable[[], object], repeats: int) -> Timing:
     """The first call, which allocates, is left out."""
-    stopwatch = Stopwatch()
+    stopwatch = Stopwatch({})
     for number in range(repeats + 1):
         call()
         stopwatch.lap(str(number))

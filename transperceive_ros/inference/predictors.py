@@ -94,6 +94,7 @@ class _Network:
         model = load_model(self.NAME, network.model)
         self.card, self._session = model.card, Session(model.graph, inference)
         self.provider = self._session.provider
+        self.threads = inference.threads if self.provider == CPU else 1
         self._backbone = (
             Backbone.shared(self.card.input_size, inference) if self.card.backbone else None
         )

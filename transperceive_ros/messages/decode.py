@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -126,7 +127,7 @@ def _pose(position: Any, rotation: Any) -> np.ndarray:
         [position.x, position.y, position.z],
         [rotation.x, rotation.y, rotation.z, rotation.w],
     )
-    if not (np.isfinite(xyz + xyzw).all() and any(xyzw)):
+    if not (math.isfinite(sum(xyz + xyzw)) and any(xyzw)):
         raise UserError(
             "A pose is not finite or has a zero quaternion, and was dropped: check odometry and TF."
         )

@@ -25,10 +25,8 @@ USUAL = {
     "depth_info": topics.ALIGNED_DEPTH_INFO,
     "stereo_info": topics.STEREO_INFO,
 }
-LOSS_SAMPLE, LOSS_LASTS_S = (
-    30,
-    6.0,
-)  # camera_info messages, and how long a slow camera takes for them
+LOSS_SAMPLE = 30  # camera_info messages
+LOSS_LASTS_S = 6.0  # a slow camera takes this long for them
 
 
 class CameraInput:

@@ -11,12 +11,20 @@ from typing import Any
 
 import numpy as np
 from cv_bridge import CvBridge
+from rosbags.typesys import Stores, get_typestore
 
 from transperceive_ros.messages import pictures
 from transperceive_ros.messages.encode import Fields
 from transperceive_ros.messages.topics import IMAGE
 
 BRIDGE = CvBridge().imgmsg_to_cv2
+
+_STORE = get_typestore(Stores.ROS2_JAZZY)  # what we listen to is the same in every distribution
+
+
+def viewed(kind: str, serialised: bytes) -> Any:
+    """A message whose arrays are views of its bytes, so a dropped image costs only its header."""
+    return _STORE.deserialize_cdr(memoryview(serialised), kind)
 
 
 def pixels(image: Any) -> np.ndarray:

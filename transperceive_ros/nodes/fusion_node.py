@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
+from collections.abc import Container
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -19,15 +20,16 @@ from transperceive_ros.core.inputs.readings import Link
 from transperceive_ros.core.outputs.result import Result, complete
 from transperceive_ros.core.scene.analysis import analyse
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.types import Frame, Objects
+from transperceive_ros.core.types import NS, Frame, Objects
 from transperceive_ros.messages import markers, outputs, topics
 from transperceive_ros.nodes.base import StageNode
 from transperceive_ros.nodes.conversion import pixels
-from transperceive_ros.nodes.feed import Feed
+from transperceive_ros.nodes.feed import MEMO, Feed
 from transperceive_ros.nodes.map_keeper import MapKeeper
 from transperceive_ros.nodes.worker import Worker
 
 TF_PATIENCE_S = 3.0
+FREE, OBJECTS = "glass/free", ("objects/instances", "objects/anchored")
 ALIASES = {f"{costmap}/{x}": x for costmap, names in topics.FOR_COSTMAPS.items() for x in names}
 
 
@@ -45,6 +47,7 @@ class FusionNode(StageNode):
         "map",
         "glassformer",
         "modest",
+        "inference",
     )
 
     def load(self) -> dict[str, str]:
@@ -64,21 +67,28 @@ class FusionNode(StageNode):
         self._first_frame_s: float | None = None
         self._sensed_ns, self._floor_is_known = -1, False
         self._radar_link: Link | None = None
+        # Without odometry the map holds one frame, so radar and masks cannot share one.
+        self._radar_alone = GlassLocator(self.settings)
+        self._masked: KnownGlass | None = None
         self._retune(self.settings)
         self.follow_settings(self._retune)
         MapKeeper(self, self._locator, self._lock)
         self.serve(SetBool, "glass/pause", lambda request: self._pause(request.data))
-        objects = ("objects/instances", "objects/anchored") if self.settings.modest.enabled else ()
-        self._depth: Worker[Result] = Worker(self, "depth", self._repair_depth, objects)
+        objects = OBJECTS if self.settings.modest.enabled else ()
+        masks = ("glass/probability",) if self.settings.glassformer.enabled else ()
+        self._depth: Worker[Result] = Worker(self, "depth", self._repair_depth, masks and objects)
         self._feed = Feed(self, geometry=True)
-        self._feed.follow("frame", self._on_frame, takes_radar=True)
-        if self.settings.glassformer.enabled:
-            self._feed.follow("mask", self._on_mask, lead=("glass/probability",))
+        self._feed.follow("frame", self._on_frame, paced=True, takes_radar=True)
+        if masks:
+            self._feed.follow("mask", self._on_mask, masks)
+        elif objects:
+            self._feed.follow("objects", self._on_objects, objects)
         self._pause(False)
 
     def _retune(self, settings: Settings) -> None:
         with self._lock:
             self._locator.retune(settings)
+            self._radar_alone.retune(settings)
 
     def _pause(self, paused: bool) -> str:
         self._feed.paused = paused
@@ -89,40 +99,66 @@ class FusionNode(StageNode):
         if self.settings.radar.enabled:
             self._place_radar(frame)
         if not self.settings.glassformer.enabled:
-            self._depth.add(frame.stamp_ns, self._sense(frame))
+            result = self._sense(frame)
+            if not self.settings.modest.enabled:
+                self._depth.add(frame.stamp_ns, result)
         elif self._remembers(frame):
             self._sense(frame)
+        elif frame.radar is not None:
+            self._sense_without_odometry(frame)
 
     def _on_mask(self, frame: Frame, lead: list[Any] | None) -> None:
         probability = pixels(lead[0]) if lead else None
-        result, scene = Result(frame, probability=probability), analyse(frame, self.settings)
+        result, scene = Result(frame, probability=probability), analyse(frame, self.settings, MEMO)
         with self._lock:
             if not self._remembers(frame):  # then a mask can join no frame but its own
-                if scene is not None:
-                    result = replace(result, glass=self._locator.update(scene, probability))
-                self._publish(result)
+                self._masked = self._locator.update(scene, probability) if scene else None
+                result = replace(result, glass=self._masked)
+                overtaken = self._is_recent(self._sensed_ns - frame.stamp_ns - 1)
+                self._publish(result, {FREE} if overtaken else topics.FUSION.keys())
             elif scene is not None:
                 result = replace(result, glass=self._locator.see(scene, probability))
                 self._publish_again(self._locator.newest())
         self._depth.add(frame.stamp_ns, result)
 
+    def _on_objects(self, frame: Frame, lead: list[Any] | None) -> None:
+        scene = analyse(frame, self.settings, MEMO)
+        with self._lock:
+            glass = self._locator.see(scene, None) if scene else None
+        self._repair_depth(Result(frame, glass=glass), lead)
+
     def _remembers(self, frame: Frame) -> bool:
         return frame.odom_from_optical is not None or self._locator.sensors.has_odometry
 
     def _sense(self, frame: Frame) -> Result:
-        scene = analyse(frame, self.settings)
+        scene = analyse(frame, self.settings, MEMO)
         with self._lock:
             result = Result(frame, glass=self._locator.sense(scene) if scene else None)
             self._publish(result)
         return result
 
+    def _sense_without_odometry(self, frame: Frame) -> None:
+        if (scene := analyse(frame, self.settings, MEMO)) is None:
+            return
+        with self._lock:
+            if (glass := self._radar_alone.sense(scene)).blind:  # the mask may yet make up for it
+                return
+            if self._masked and self._is_recent(frame.stamp_ns - self._masked.scene.frame.stamp_ns):
+                glass = glass.joined(self._masked)
+            self._publish(Result(frame, glass=glass), topics.FUSION.keys() - {FREE})
+
+    def _is_recent(self, age_ns: int) -> bool:
+        return 0 <= age_ns < self.settings.timing.timeout_s * NS
+
     def _publish_again(self, glass: KnownGlass | None) -> None:
         if glass is not None and glass.scene.frame.stamp_ns == self._sensed_ns:
             self._publish(Result(glass.scene.frame, glass=glass))
 
-    def _publish(self, result: Result) -> None:
-        self._sensed_ns = result.frame.stamp_ns
-        self.publish(outputs.panes(result, self.settings))
+    def _publish(self, result: Result, wanted: Container[str] = topics.FUSION) -> None:
+        if "glass/obstacles" in wanted:
+            self._sensed_ns = result.frame.stamp_ns
+        messages = outputs.panes(result, self.settings)
+        self.publish({topic: make for topic, make in messages.items() if topic in wanted})
         if not self._floor_is_known and self.is_heard("markers"):
             self._feed.tf.send(markers.floor_link(result.frame, result.glass))
             self._floor_is_known = bool(result.glass and result.glass.scene.surfaces.floor_z_m)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from transperceive_ros.core.types import Frame
 from transperceive_ros.inference.predictors import GlassFormer
@@ -10,11 +13,11 @@ from transperceive_ros.messages import outputs, topics
 from transperceive_ros.nodes.base import StageNode
 from transperceive_ros.nodes.conversion import pixels
 from transperceive_ros.nodes.feed import Feed
-from transperceive_ros.nodes.worker import give_way, loaded_giving_way
+from transperceive_ros.nodes.network import Answers, loaded_giving_way
 
 
 class GlassFormerNode(StageNode):
-    GROUPS = ("radar", "camera", "timing", "prior", "glassformer", "inference")
+    GROUPS = ("radar", "camera", "timing", "prior", "glassformer", "modest", "inference")
 
     def load(self) -> dict[str, str]:
         self._network = loaded_giving_way(
@@ -27,11 +30,15 @@ class GlassFormerNode(StageNode):
         return topics.GLASSFORMER
 
     def start(self) -> None:
+        self._answers: Answers[np.ndarray] = Answers(
+            "glassformer", self.settings, self._network.threads
+        )
         lead = ("glass/graded_prior",) if self.settings.radar.enabled else ()
-        Feed(self).follow("frame", self._process, lead)
+        Feed(self).follow("frame", self._process, lead, paced=not lead)
 
     def _process(self, frame: Frame, lead: list[Any] | None) -> None:
-        give_way()
-        probability = self._network(frame.colour, pixels(lead[0]) if lead else None, frame.camera)
-        self.publish(outputs.glassformer(frame, probability))
-        self.health.count_output()
+        prior = pixels(lead[0]) if lead else None
+        run = partial(self._network, frame.colour, prior, frame.camera)
+        if (probability := self._answers.to(frame, run, prior)) is not None:
+            self.publish(outputs.glassformer(frame, probability))
+            self.health.count_output()

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 
-from transperceive_ros.core.types import Frame
+from transperceive_ros.core.types import Frame, Objects
 from transperceive_ros.inference.object_finder import ObjectFinder
 from transperceive_ros.inference.predictors import ASSUMED_FOV_DEG
 from transperceive_ros.messages import encode, outputs, topics
 from transperceive_ros.nodes.base import StageNode
 from transperceive_ros.nodes.feed import Feed
-from transperceive_ros.nodes.worker import give_way, loaded_giving_way
+from transperceive_ros.nodes.network import Answers, loaded_giving_way
 
 
 class ModestNode(StageNode):
@@ -27,22 +29,27 @@ class ModestNode(StageNode):
         return {topic: kind for topic, kind in topics.MODEST.items() if kind != topics.DETECTIONS}
 
     def start(self) -> None:
+        self._answers: Answers[Objects] = Answers(
+            "modest", self.settings, self._finder.network.threads
+        )
         # Depth is repaired from both networks' answers, so they must work on the same frames.
         lead = ("glass/mask",) if self.settings.glassformer.enabled else ()
-        Feed(self, geometry=True).follow("frame", self._process, lead)
+        Feed(self, geometry=True).follow("frame", self._process, lead, paced=not lead)
 
     def _process(self, frame: Frame, _: object) -> None:
-        give_way()
         if frame.camera is None:
             self.health.report(
                 encode.WARN,
                 f"No usable camera_info, so depth is scaled for a {ASSUMED_FOV_DEG:g} degree "
                 "field of view.",
             )
+        if (objects := self._answers.to(frame, partial(self._find, frame))) is not None:
+            self.publish(outputs.modest(frame, objects))
+            self.health.count_output()
+
+    def _find(self, frame: Frame) -> Objects:
         monocular = self.is_heard("objects/depth")
         maps = self._finder.look(frame, self.settings, monocular)
-        messages = outputs.modest(frame, self._finder.track(frame, maps, self.settings))
-        if not monocular:  # a listener that has just come must not get a part of the image
-            messages.pop("objects/depth", None)
-        self.publish(messages)
-        self.health.count_output()
+        objects = self._finder.track(frame, maps, self.settings)
+        # A listener that has just come must not get a part of the image.
+        return objects if monocular else replace(objects, monocular_m=None)

@@ -43,6 +43,8 @@ def spin(makers: list[Callable[[], StageNode]]) -> None:
             f"{error}"
         )
     cv2.setNumThreads(1)  # its pool would take every core for work of a millisecond
+    # NumPy lets go of the interpreter often, and must not wait 5 ms to get it back each time.
+    sys.setswitchinterval(0.0005)
     nodes = [make() for make in makers]
     nodes[0].every(TRIM_S, _trim_heap)
     try:
@@ -72,7 +74,7 @@ def _serve(node: StageNode, stopping: threading.Event) -> None:
         while not stopping.is_set():
             # Another node may have just ended a subscription that they shared.
             with suppress(InvalidHandle):
-                executor.spin_once(timeout_sec=0.2)
+                executor.spin_once()  # a timer ends it within a second
     finally:
         stopping.set()  # half a stack must not look alive; launch restarts the whole
         executor.shutdown()

@@ -9,17 +9,18 @@ from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from transperceive_ros.core.inputs.readings import Link
 from transperceive_ros.messages import decode, encode, topics
 from transperceive_ros.nodes.base import StageNode
 from transperceive_ros.nodes.conversion import build, message_class
+from transperceive_ros.nodes.hub import HUB
 from transperceive_ros.nodes.subscriptions import CHECK_S
 
 HAS_TF = find_spec("tf2_msgs") is not None  # the wheels of the `ros` extra come without it
 TF_QOS = {
-    "tf": QoSProfile(depth=100),
+    "tf": QoSProfile(depth=500),
     "tf_static": QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL),
 }
 
@@ -75,12 +76,17 @@ class Tf:
                 self.send(*self._static.values())
 
     def _listen(self) -> None:
-        for topic, qos in TF_QOS.items() if self._on_link else ():
-            take = partial(self._node.guarded, self._take, topic == "tf_static")
-            subscription = self._node.create_subscription(
-                message_class(topics.TF), self._prefix + topic, take, qos
-            )
-            self._connections.callback(self._node.destroy_subscription, subscription)
+        if self._on_link is None:
+            return
+        node, name = self._node, self._prefix + "tf"
+        source = node.resolve_topic_name(name), ReliabilityPolicy.RELIABLE
+        moving, static = (partial(node.guarded, self._take, each) for each in (False, True))
+        self._connections.callback(HUB.listen(node, source, topics.TF, TF_QOS["tf"], moving))
+        # Each node has its own, since only a new subscription is sent what has been latched.
+        subscription = node.create_subscription(
+            message_class(topics.TF), name + "_static", static, TF_QOS["tf_static"]
+        )
+        self._connections.callback(node.destroy_subscription, subscription)
 
     def _take(self, static: bool, message: Any) -> None:
         assert self._on_link is not None

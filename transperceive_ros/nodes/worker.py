@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -17,18 +15,6 @@ from transperceive_ros.nodes.base import StageNode
 from transperceive_ros.nodes.subscriptions import Input
 
 T = TypeVar("T")
-NICENESS = 10
-
-
-def give_way() -> None:
-    """Lowers the calling thread's priority, so that a network never delays the obstacles."""
-    os.nice(max(NICENESS - os.nice(0), 0))  # on Linux, each thread has its own
-
-
-def loaded_giving_way(load: Callable[[], T]) -> T:
-    """A runtime's threads take the priority of the one that starts them."""
-    with ThreadPoolExecutor(1, initializer=give_way) as thread:
-        return thread.submit(load).result()
 
 
 class Worker(Generic[T]):
@@ -84,11 +70,13 @@ class Worker(Generic[T]):
             self._changed.notify()
 
     def _run(self) -> None:
-        while not self._stopped:
+        while True:
             with self._changed:
+                if self._stopped:
+                    return
                 job = self._next()
                 if job is None:
-                    self._changed.wait(0.1)
+                    self._changed.wait(self._patience_s())
                     continue
             start_s = time.monotonic()
             self._node.guarded(self._work, *job)
@@ -115,6 +103,12 @@ class Worker(Generic[T]):
         assert item is not None
         self._items.blank_through(self._done_ns)
         return item, [each.nearest(self._done_ns, 0) for each in self._leads] if led else None
+
+    def _patience_s(self) -> float | None:
+        """Until the lead is overdue. With no frame waiting, there is nothing to wake up for."""
+        if not (self._items and self._items.stamps_ns[-1] > self._done_ns):
+            return None
+        return self._node.settings.timing.timeout_s / 4
 
     def _lead_is_expected(self) -> bool:
         if not self._inputs:

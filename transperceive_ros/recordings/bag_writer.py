@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import zstandard
 from rosbags.interfaces import (
     Nodetype,
     Qos,
@@ -57,11 +58,14 @@ class BagWriter:
             self._connections[topic] = self._writer.add_connection(
                 topic, kind, typestore=self._store, offered_qos_profiles=offered
             )
-        self._writer.write(
-            self._connections[topic],
-            stamp_ns,
-            self._store.serialize_cdr(build(self._store, kind, fields), kind),
-        )
+        self._writer.write(self._connections[topic], stamp_ns, self._serialised(kind, fields))
+
+    def room_bytes(self, kind: str, fields: Fields) -> int:
+        """About what this message takes in the file."""
+        return len(zstandard.compress(self._serialised(kind, fields)))
+
+    def _serialised(self, kind: str, fields: Fields) -> memoryview:
+        return self._store.serialize_cdr(build(self._store, kind, fields), kind)
 
     def close(self) -> None:
         self._writer.close()

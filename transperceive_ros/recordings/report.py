@@ -43,8 +43,8 @@ class Report:
             first, count = self._notes.get(kind, (note, 0))
             self._notes[kind] = first, count + 1
         self._totals.update(key for key in ("blind", "panes", "objects") if line[key])
-        if result.glass and (pose := self._pipeline.locator.frame_from_level) is not None:
-            self._overview.add(result.glass, pose)
+        if result.glass and result.chart_from_level is not None:
+            self._overview.add(result.glass, result.chart_from_level)
         if self.count % self._every == 0:
             self._shown.append(
                 line | {"number": self.count + 1, "pictures": _pictures(result), **_plots(result)}

@@ -16,18 +16,25 @@ BODY_FROM_OPTICAL = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0,
 OPTICAL_FROM_BODY = BODY_FROM_OPTICAL.T
 
 
-def _pose(xyz_m: Vector, rotation: Rotation) -> np.ndarray:
-    pose = np.eye(4)
-    pose[:3, :3], pose[:3, 3] = rotation.as_matrix(), xyz_m
-    return pose
-
-
 def from_rpy(xyz_m: Vector, rpy_deg: Vector = (0, 0, 0)) -> np.ndarray:
-    return _pose(xyz_m, Rotation.from_euler("xyz", rpy_deg, degrees=True))
+    half_rad = [math.radians(each) / 2 for each in rpy_deg]
+    (cr, cp, cy), (sr, sp, sy) = map(math.cos, half_rad), map(math.sin, half_rad)
+    x, y = sr * cp * cy - cr * sp * sy, cr * sp * cy + sr * cp * sy
+    return from_quaternion(xyz_m, (x, y, cr * cp * sy - sr * sp * cy, cr * cp * cy + sr * sp * sy))
 
 
 def from_quaternion(xyz_m: Vector, xyzw: Vector) -> np.ndarray:
-    return _pose(xyz_m, Rotation.from_quat(xyzw))
+    """By hand, since TF brings a thousand a second and SciPy takes ten times as long."""
+    scale = math.sqrt(2) / math.hypot(*xyzw)
+    x, y, z, w = (scale * each for each in xyzw)
+    return np.array(
+        [
+            [1 - y * y - z * z, x * y - z * w, x * z + y * w, xyz_m[0]],
+            [x * y + z * w, 1 - x * x - z * z, y * z - x * w, xyz_m[1]],
+            [x * z - y * w, y * z + x * w, 1 - x * x - y * y, xyz_m[2]],
+            [0, 0, 0, 1],
+        ]
+    )
 
 
 def quaternion(pose: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.glass.rims import Region
 from transperceive_ros.core.notes import Note
 from transperceive_ros.core.scene.analysis import AnalysedScene
-from transperceive_ros.core.types import Pane
+from transperceive_ros.core.types import Evidence, Pane
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,15 @@ class KnownGlass:
     @property
     def optical_from_level(self) -> np.ndarray:
         return poses.invert(self.scene.surfaces.level_from_optical)
+
+    def joined(self, earlier: KnownGlass) -> KnownGlass:
+        """With the glass of an earlier frame, left where it was in the image."""
+        motion = self.scene.surfaces.level_from_optical @ earlier.optical_from_level
+        panes, suspected = (
+            [replace(x.moved(motion), evidence=x.evidence | {Evidence.MEMORY}) for x in each]
+            for each in (earlier.panes, earlier.suspected)
+        )
+        return replace(self, panes=self.panes + panes, suspected=self.suspected + suspected)
 
     def in_optical(self, panes: list[Pane]) -> list[Pane]:
         return [pane.moved(self.optical_from_level) for pane in panes]

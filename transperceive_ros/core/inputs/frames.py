@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -16,11 +18,12 @@ from transperceive_ros.core.inputs.mounting import Mounting
 from transperceive_ros.core.inputs.readings import Colour, Depth, Intrinsics, Link, Reading
 from transperceive_ros.core.inputs.streams import Streams
 from transperceive_ros.core.inputs.timeline import Timeline
+from transperceive_ros.core.memo import UNSHARED, Memo
 from transperceive_ros.core.notes import Note, Severity
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import NS, Frame, RangeProfile, Stereo
 
-PICTURE_HISTORY = 48
+PICTURE_HISTORY = 32
 LOOKAHEAD_NS = NS // 2
 RADAR_BACKLOG_NS = NS // 2
 MAX_PIXELS, MAX_ASPECT = 13_000_000, 8  # of a frame, whose geometry takes 150 bytes a pixel
@@ -44,9 +47,13 @@ CAMERA_MOUNT_ASSUMED = (
 class FrameBuilder:
     """`names` gives the topic or folder of each input, for the notes."""
 
-    def __init__(self, settings: Settings, names: Mapping[str, str]) -> None:
+    def __init__(self, settings: Settings, names: Mapping[str, str], memo: Memo = UNSHARED) -> None:
         self._timing, self._base_frame = settings.timing, settings.mount.base_frame
-        self._uses_radar = settings.radar.enabled
+        self._uses_radar, self._depth_settings, self._memo = (
+            settings.radar.enabled,
+            settings.depth,
+            memo,
+        )
         self.streams = Streams(names)
         self.mounting = Mounting(settings.mount)
         self.depths: Timeline[Depth] = Timeline(PICTURE_HISTORY)
@@ -57,6 +64,7 @@ class FrameBuilder:
 
     def retune(self, settings: Settings) -> None:
         self._timing, self.mounting.settings = settings.timing, settings.mount
+        self._depth_settings = settings.depth
 
     def add(self, reading: Reading) -> None:
         if isinstance(reading, RangeProfile) and not self._uses_radar:
@@ -78,7 +86,7 @@ class FrameBuilder:
         """The one rule that pairs images: the depth that is nearest in time, if near enough."""
         return self.depths.nearest(stamp_ns, self._timing.depth_skew_s * NS)
 
-    def ready(self, stamp_ns: int) -> bool:
+    def ready(self, stamp_ns: int, with_radar: bool = True) -> bool:
         """Whether waiting for intrinsics, radar or odometry would change nothing for this stamp."""
         radar = self.radar.nearest(stamp_ns, self._timing.radar_skew_s * NS)
         radar_stopped = (
@@ -86,19 +94,21 @@ class FrameBuilder:
         )
         return (
             "colour" in self._intrinsics
-            and (radar_stopped or self.radar.settled(stamp_ns))
+            and (not with_radar or radar_stopped or self.radar.settled(stamp_ns))
             and self.mounting.settled(max(stamp_ns, radar.stamp_ns if radar else 0))
         )
 
     def build(self, colour: Colour, depth: Depth | None) -> Frame:
         """Whatever is missing or unusable is left out and noted; only bad colour raises."""
-        stamp_ns, optical, image = colour.stamp_ns, colour.frame_id, colour.load()
-        _check_size(image)
+        stamp_ns, optical = colour.stamp_ns, colour.frame_id
+        _check_size(image := self._memo((optical, stamp_ns), colour.load))
         notes = [Note(text) for text in self.streams.skews()]
         camera = depth_m = None
         try:
             camera = self._camera(image.shape[1::-1], "colour")
-            depth_m = None if depth is None else self._aligned(depth, optical, camera)
+            if depth is not None:
+                key = depth.frame_id, depth.stamp_ns, optical, camera, self._depth_settings
+                depth_m = self._memo(key, partial(self._aligned, depth, optical, camera))
         except UserError as error:
             notes.append(Note(str(error)))
         if depth is None:
@@ -202,13 +212,17 @@ class FrameBuilder:
         )
 
     def frames(
-        self, readings: Iterable[Reading], on_loss: Callable[[str], None] | None = None
+        self,
+        readings: Iterable[Reading],
+        on_loss: Callable[[str], None] | None = None,
+        rate_hz: float = math.inf,
     ) -> Iterator[Frame]:
         """A frame for every colour image of a recording, holding back only a few at a time.
 
-        An unreadable image is told to `on_loss` and passed over. Without that, it raises.
+        An unreadable image is told to `on_loss` and passed over. Without that, it raises. Images
+        beyond `rate_hz` are never decoded.
         """
-        for colour in self._in_turn(readings):
+        for colour in _thinned(self._in_turn(readings), NS / rate_hz):
             try:
                 frame = self.build_next(colour, self.depth_for(colour.stamp_ns))
             except Exception as error:
@@ -237,6 +251,17 @@ class FrameBuilder:
                 ):
                     yield waiting.popleft()
         yield from waiting
+
+
+def _thinned(colours: Iterable[Colour], period_ns: float) -> Iterator[Colour]:
+    start_ns, last = None, None
+    for colour in colours:
+        start_ns = colour.stamp_ns if start_ns is None else start_ns
+        # A little early counts, or jitter would halve a rate that is the camera's own.
+        slot = period_ns and math.floor((colour.stamp_ns - start_ns) / period_ns + 0.1)
+        if not period_ns or slot != last:
+            yield colour
+        last = slot
 
 
 def _check_size(image: np.ndarray) -> None:

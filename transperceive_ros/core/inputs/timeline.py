@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
+from itertools import pairwise
 from typing import Generic, TypeVar, cast
-
-import numpy as np
 
 T = TypeVar("T")
 
@@ -22,9 +21,8 @@ class Timeline(Generic[T]):
     def add(self, stamp_ns: int, item: T) -> None:
         """Time that steps back means a bag has looped: all that seems later is forgotten."""
         keep = bisect_left(self.stamps_ns, stamp_ns)
-        start = max(keep + 1 - self._capacity, 0)
-        self.stamps_ns = [*self.stamps_ns[start:keep], stamp_ns]
-        self._items = [*self._items[start:keep], item]
+        self.stamps_ns[keep:], self._items[keep:] = [stamp_ns], [item]
+        del self.stamps_ns[: -self._capacity], self._items[: -self._capacity]
 
     def insert(self, stamp_ns: int, item: T) -> None:
         """For an item that has merely come late."""
@@ -57,7 +55,7 @@ class Timeline(Generic[T]):
 
     @property
     def period_ns(self) -> int:
-        return int(np.diff(self.stamps_ns[-6:]).min()) if len(self) > 1 else 0
+        return min((b - a for a, b in pairwise(self.stamps_ns[-6:])), default=0)
 
     def settled(self, stamp_ns: int) -> bool:
         """Whether no item that is still to come can be nearer to this stamp."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+
 import numpy as np
 
 from transperceive_ros.core.geometry import poses
@@ -18,7 +20,7 @@ class TransformTree:
     def __init__(self) -> None:
         self._parents: dict[str, str] = {}
         self._static: dict[str, np.ndarray] = {}
-        self._moving: dict[str, Timeline[np.ndarray]] = {}
+        self._moving: dict[str, Timeline[np.ndarray]] = defaultdict(lambda: Timeline(HISTORY))
         self._overdue: set[str] = set()  # frames whose last link was far older than their newest
 
     def add(self, link: Link) -> None:
@@ -26,7 +28,7 @@ class TransformTree:
         if link.stamp_ns is None:
             self._static[link.child] = link.parent_from_child
             return
-        timeline = self._moving.setdefault(link.child, Timeline(HISTORY))
+        timeline = self._moving[link.child]
         late_ns = timeline.stamps_ns[-1] - link.stamp_ns if timeline else 0
         # One old link has been delayed. A second in a row means that time has stepped back.
         stepped_back = late_ns > MAX_GAP_NS and link.child in self._overdue

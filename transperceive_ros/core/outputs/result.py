@@ -29,6 +29,7 @@ class Result:
     objects: Objects | None = None
     glass: KnownGlass | None = None
     repair: Repair | None = None
+    chart_from_level: np.ndarray | None = None  # where the frame is on the map of all glass
 
     @property
     def blind(self) -> bool:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.memo import UNSHARED, Memo
 from transperceive_ros.core.scene.radar_view import RadarView
 from transperceive_ros.core.scene.surfaces import Surfaces, find_surfaces
 from transperceive_ros.core.settings import Settings
@@ -19,6 +20,7 @@ class AnalysedScene:
     frame: Frame
     surfaces: Surfaces
     settings: Settings
+    memo: Memo = UNSHARED
 
     @property
     def base_position(self) -> np.ndarray:
@@ -33,13 +35,17 @@ class AnalysedScene:
         profile = self.frame.radar
         if profile is None or not profile.plausible:
             return None
-        return RadarView(profile, self.frame.optical_from_radar, self.surfaces, self.settings)
+        pose, rest = self.frame.optical_from_radar, (self.surfaces, self.settings)
+        key = profile.stamp_ns, pose.tobytes(), *rest
+        return self.memo(key, partial(RadarView, profile, pose, *rest))
 
 
-def analyse(frame: Frame, settings: Settings) -> AnalysedScene | None:
+def analyse(frame: Frame, settings: Settings, memo: Memo = UNSHARED) -> AnalysedScene | None:
     """None without depth, since nothing can then be placed."""
     if frame.depth_m is None or frame.camera is None:
         return None
     settings = replace(settings, depth=settings.depth.with_stereo(frame.stereo))
-    surfaces = find_surfaces(frame.depth_m, frame.camera, frame.base_from_optical, settings.depth)
-    return AnalysedScene(frame, surfaces, settings)
+    camera, mount = frame.camera, frame.base_from_optical
+    key = frame.frame_id, frame.stamp_ns, camera, mount is None or mount.tobytes(), settings.depth
+    surfaces = memo(key, partial(find_surfaces, frame.depth_m, camera, mount, settings.depth))
+    return AnalysedScene(frame, surfaces, settings, memo)

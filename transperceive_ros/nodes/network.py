@@ -1,0 +1,44 @@
+"""What the two networks' nodes share: they give way to the obstacles, and keep to a budget."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from transperceive_ros.core.pacing import Pacer, Turn
+from transperceive_ros.core.settings import Settings
+from transperceive_ros.core.types import Frame
+
+T = TypeVar("T")
+NICENESS = 10
+
+
+def loaded_giving_way(load: Callable[[], T]) -> T:
+    """A runtime's threads take the priority of the one that starts them."""
+    with ThreadPoolExecutor(1, initializer=_give_way) as thread:
+        return thread.submit(load).result()
+
+
+def _give_way() -> None:
+    os.nice(max(NICENESS - os.nice(0), 0))  # on Linux, each thread has its own
+
+
+class Answers(Generic[T]):
+    def __init__(self, network: str, settings: Settings, threads: int) -> None:
+        self._pacer, self._threads = Pacer(network, settings), threads
+        self._last: T | None = None
+
+    def to(self, frame: Frame, run: Callable[[], T], prior: np.ndarray | None = None) -> T | None:
+        """A new answer, or the last one if the view is the same, or None for a skipped frame."""
+        _give_way()
+        turn = self._pacer.turn(frame.stamp_ns, time.monotonic(), frame.colour, prior)
+        if turn is Turn.RUN:
+            self._last, start_s = None, time.thread_time()  # a failed run leaves none to repeat
+            self._last = run()
+            self._pacer.spend(self._threads * (time.thread_time() - start_s))
+        return None if turn is Turn.SKIP else self._last
