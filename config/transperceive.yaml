@@ -143,9 +143,11 @@
     inference:
       # 'auto' prefers CUDA to the CPU. A device that is named never falls back.
       device: auto
-      # Of the backbone. 'auto' is int8 on a CPU and fp16 on a GPU.
+      # Of the backbone, and under CUDA of the heads. 'auto': int8 on a CPU, fp16 on a GPU.
       precision: auto
       # CPU threads for each network.
       threads: 2
+      # What the nodes' networks may use together. 0: no limit, and no rest.
+      budget_cores: 0.4
       # Holds DINOv2-small's model.safetensors. Empty: download it once.
       backbone_folder: ''

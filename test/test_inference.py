@@ -10,7 +10,7 @@ from transperceive_ros.core import images
 from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.geometry.camera import Camera
 from transperceive_ros.core.settings import InferenceSettings, NetworkSettings
-from transperceive_ros.inference import backbone, sessions
+from transperceive_ros.inference import backbone, cuda_graphs, sessions
 from transperceive_ros.inference.model_file import load_model
 from transperceive_ros.inference.predictors import Backbone, GlassFormer, Modest, network_input
 
@@ -138,7 +138,7 @@ def test_a_wrong_model_is_refused(tmp_path):
 @pytest.mark.parametrize("network", ["glassformer", "modest"])
 def test_the_heads_give_the_same_answers_in_the_operator_set_that_cuda_gets(network):
     graph, rng = load_model(network).graph, np.random.default_rng(0)
-    lowered = sessions.at_opset_18(graph)
+    lowered = cuda_graphs.at_opset_18(graph)
     assert onnx.load_from_string(lowered).opset_import[0].version == 18
     inputs = {
         each.name: rng.uniform(0, 3, each.shape).astype("u1" if "uint8" in each.type else "f4")
@@ -147,6 +147,22 @@ def test_the_heads_give_the_same_answers_in_the_operator_set_that_cuda_gets(netw
     expected, got = (sessions.Session(each, CPU)(inputs) for each in (graph, lowered))
     for name in expected:
         np.testing.assert_allclose(got[name], expected[name], atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("network", [GlassFormer, Modest])
+def test_the_heads_give_the_same_masks_with_the_half_precision_weights_that_cuda_gets(
+    network, tmp_path
+):
+    model = load_model(network.NAME)
+    half = cuda_graphs.at_opset_18(cuda_graphs.in_fp16(model.graph))
+    assert len(half) < 0.65 * len(model.graph)
+    replace(model, graph=half).save(tmp_path / "half.onnx")
+    answers = (
+        network(NetworkSettings(model=x), CPU)(COLOUR, None)
+        for x in ("", str(tmp_path / "half.onnx"))
+    )
+    full, halved = (x.logits > 0 if network is Modest else x >= 128 for x in answers)
+    assert (full & halved).sum() > 0.99 * (full | halved).sum()
 
 
 @pytest.mark.skipif(HAS_CUDA, reason="needs a runtime without CUDA")

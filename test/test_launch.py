@@ -70,7 +70,7 @@ def test_replay(ros, launch, tmp_path, one_process):
 
 def test_perception_and_a_killed_node_comes_back(ros, launch, tmp_path):
     ros.listen("glass/obstacles", "glass/mask", "objects/mask")
-    launch("perception", "use_sim_time:=true", "modest:=false")
+    launch("perception", "use_sim_time:=true", "modest:=false", "one_process:=false")
     ros.start(
         "replay_node", bag=write_bag(tmp_path / "drive", demo_messages(10)), loop=True, listeners=3
     )

@@ -16,7 +16,7 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import DescribeParameters
 from rclpy.qos import qos_profile_sensor_data
-from scenes import HEIGHT_M
+from scenes import HEIGHT_M, doorway, frame, wall
 
 from transperceive_ros.core.inputs.readings import Odometry
 from transperceive_ros.core.types import NS
@@ -37,7 +37,7 @@ def test_a_replayed_bag_gives_the_same_masks_and_depth_as_run(ros, cli, tmp_path
     # A dropped frame would change the memory of panes. So the bag plays slowly, and again if DDS
     # had not yet connected every pair of nodes.
     options = {"bag": bag, "rate": 0.08, "loop": True, "listeners": len(STAGES)}
-    options["timing__timeout_s"] = 20
+    options |= {"timing__timeout_s": 20, "inference__budget_cores": 0}
     if one_process:
         ros.start("one_process", *STAGES, "replay_node", **options)
     for name in () if one_process else (*STAGES, "replay_node"):
@@ -174,16 +174,50 @@ def test_a_slow_stage_drops_frames_and_one_that_raises_gives_no_all_clear(ros):
     assert max(ros.by_stamp("glass/obstacles")) == last_sound_ns
 
 
-def test_a_stage_waits_for_one_before_it_that_dds_has_yet_to_find(ros):
+def test_without_odometry_the_radar_waits_for_no_mask_but_repair_does(ros):
     sensors = Sensors(ros)
-    ros.listen("glass/obstacles")
+    ros.listen("glass/obstacles", "glass/free", "depth/image")
     ros.start("fusion_node", modest__enabled=False, timing__timeout_s=60)
-    ros.wait(lambda: ros.values("fusion_node").get("colour_hz") == "10.0", sensors.send)
-    assert not ros.heard["glass/obstacles"]
+    ros.wait(
+        lambda: sum(cloud.width > 0 for cloud in ros.heard["glass/obstacles"]) > 5, sensors.send
+    )
+    assert not ros.heard["depth/image"] + ros.heard["glass/free"]
 
     ros.start("one_process", "prior_node", "glassformer_node")
-    ros.wait(lambda: ros.heard["glass/obstacles"], sensors.send)
+    ros.wait(lambda: ros.heard["depth/image"] and ros.heard["glass/free"], sensors.send)
     assert "Nothing on" not in ros.log("fusion_node")
+
+
+def test_without_odometry_a_masks_pane_stays_in_the_radars_answers(ros):
+    sensors = Sensors(ros)
+    ros.advertise({"glass/probability": topics.IMAGE})
+    ros.listen("glass/obstacles", "glass/suspected", "depth/image")
+    ros.start("fusion_node", modest__enabled=False, timing__timeout_s=60, **MOUNT)
+
+    def glass_at(stamp_ns):
+        clouds = (ros.by_stamp(f"glass/{x}").get(stamp_ns) for x in ("obstacles", "suspected"))
+        return sum(cloud.width for cloud in clouds if cloud)
+
+    def send_with_a_mask():
+        sensors.send(glazed=False)
+        seen = 255 * (frame([*doorway(2, 0.7), wall(5)], [], None).depth_m > 4).astype(np.uint8)
+        head = encode.header(sensors.sent_ns[-1], "optical")
+        ros.publish({"glass/probability": lambda: encode.image(head, seen)})
+
+    ros.wait(lambda: ros.heard["glass/obstacles"], lambda: sensors.send(glazed=False))
+    assert not glass_at(max(ros.by_stamp("glass/obstacles")))
+    ros.wait(lambda: ros.heard["depth/image"], send_with_a_mask)
+    masked_ns = sensors.sent_ns[-1]
+    ros.wait(lambda: glass_at(masked_ns + NS // 2), lambda: sensors.send(glazed=False))
+
+
+def test_an_arms_depth_is_repaired_on_the_frames_that_modest_takes(ros):
+    sensors = Sensors(ros, stamps_s=count(1, 1 / 30))
+    ros.listen("depth/image", "objects/mask")
+    for name in ("modest_node", "fusion_node"):
+        ros.start(name, radar__enabled=False, glassformer__enabled=False, timing__timeout_s=60)
+    ros.wait(lambda: len(ros.heard["depth/image"]) > 8, sensors.send)
+    ros.wait(lambda: ros.by_stamp("depth/image").keys() <= ros.by_stamp("objects/mask").keys())
 
 
 def test_with_odometry_obstacles_wait_for_no_mask(ros):

@@ -17,9 +17,13 @@ from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import NS, RangeProfile
 
 EARLY_NS = 0.02 * NS  # an image this much before a radar frame is as near as the next will be
-PERIOD_NS, RADAR_PATIENCE_NS = 0.06 * NS, 0.09 * NS  # just under, and just over, a radar's period
+PERIOD_NS, RADAR_PATIENCE_NS = (
+    0.06 * NS,
+    0.11 * NS,
+)  # a little under, and well over, a radar's period
+SETTLE_S = 0.03  # how long an image waits for its pose and its radar frame
 
-SHARES = {"glassformer": 0.6, "modest": 0.4}  # of the budget, where both run
+SHARES = {"glassformer": 0.7, "modest": 0.3}  # of the budget, where both run
 RECHECK_S = {"glassformer": 2.0, "modest": 5.0}  # some changes are too faint for a glimpse
 SAVED_S = 2.0  # so much of a rest can be spent at once, when something happens
 SETTLING_RUNS = 4  # of a new view: free rays take four masks, and an object goes after three
@@ -86,7 +90,7 @@ class Pacer:
         self._recheck_s = RECHECK_S[network]
         # Whatever the budget, the stages behind it must not take it for dead.
         self._silence_s = settings.timing.timeout_s / 2
-        self._paid_s = -math.inf  # when the budget will have made up for all runs so far
+        self._paid_s = 0.0  # when the budget will have made up for all runs so far
         self._view: Glimpse | None = None
         self._runs_left, self._ran_s, self._answered = 0, -math.inf, (0, -math.inf)
 

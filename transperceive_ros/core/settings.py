@@ -212,12 +212,12 @@ class InferenceSettings:
     )
     precision: str = setting(
         "auto",
-        "Of the backbone. 'auto' is int8 on a CPU and fp16 on a GPU.",
+        "Of the backbone, and under CUDA of the heads. 'auto': int8 on a CPU, fp16 on a GPU.",
         choices=("auto", "int8", "fp16", "fp32"),
     )
     threads: int = setting(2, "CPU threads for each network.", (1, 64))
     budget_cores: float = setting(
-        0.5, "What the nodes' networks may use together. 0: no limit, and no rest.", (0, 64)
+        0.4, "What the nodes' networks may use together. 0: no limit, and no rest.", (0, 64)
     )
     backbone_folder: str = setting(
         "", "Holds DINOv2-small's model.safetensors. Empty: download it once."

@@ -1,7 +1,7 @@
 """The driving benchmark: does each method stop the robot at glass, and let it pass elsewhere?
 
 The stack runs as it does on a small computer: it takes the newest image at the radar's rate, and
-GlassFormer takes every fourth of those, and answers when it takes the next.
+GlassFormer is paced as in its node, as if each run took as long as on a Zen 3.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ from transperceive_ros.core.glass.prior import compute_prior, paper_prior, paper
 from transperceive_ros.core.inputs.frames import FrameBuilder
 from transperceive_ros.core.inputs.readings import Colour, Reading
 from transperceive_ros.core.outputs.obstacles import free_ray_ends, points_on
+from transperceive_ros.core.pacing import SETTLE_S, Pacer, Turn
 from transperceive_ros.core.scene.analysis import AnalysedScene, analyse
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import Evidence, Frame
@@ -34,7 +35,8 @@ SCENARIOS = {
     "door": scenarios.opening_door,
     "fault": scenarios.head_on_approach,
 }
-TICKS_PER_MASK = 4
+NETWORK_S, NETWORK_TICKS = 0.085, 2  # processor time, and until its answer joins the map
+TICKS_PER_BASELINE = 4
 UNSEEN = np.zeros((CAMERA.height, CAMERA.width, 3), np.uint8)
 
 
@@ -83,26 +85,54 @@ def _answers(
     builder, locator, coming = FrameBuilder(settings, {}), GlassLocator(settings), deque(readings)
     colours = [reading for _, reading in coming if isinstance(reading, Colour)]
     baselines: dict[str, Answer | None] = {}
-    masked: tuple[AnalysedScene, np.ndarray] | None = None
+    masks = _PacedNetwork(network, settings)
     ticks = int(duration_s * RADAR_HZ)
     for tick in range(ticks + 1):
         time_s = duration_s - (ticks - tick) / RADAR_HZ
         # The nodes wait this long for the radar frame that is nearest to an image.
-        while coming and coming[0][0] <= time_s + 0.08:
+        while coming and coming[0][0] <= time_s + SETTLE_S:
             builder.add(coming.popleft()[1])
-        colour, due = colours[max(int(time_s * CAMERA_HZ), 0)], tick % TICKS_PER_MASK == 0
-        if not due:  # only the network looks at colour, which takes long to render
+        colour = colours[max(int(time_s * CAMERA_HZ), 0)]
+        if answer := masks.answer(tick):
+            locator.see(*answer)
+        looks = masks.may_look(colour.stamp_ns, time_s)
+        if not looks:  # only the network looks at colour, which takes long to render
             colour = replace(colour, load=UNSEEN.copy)
         frame = builder.build_next(colour, builder.depth_for(colour.stamp_ns))
         scene = analyse(frame, settings)
         assert scene is not None
-        if due and masked:
-            locator.see(*masked)
         glass = locator.sense(scene)
-        if due:
-            masked = (scene, network(frame.colour, compute_prior(scene))) if network else None
+        if looks:
+            masks.offer(scene, tick, time_s)
+        if tick % TICKS_PER_BASELINE == 0:
             baselines = _baselines(frame)
         yield time_s, baselines | {"ours": None if glass.blind else _published(glass)}
+
+
+class _PacedNetwork:
+    def __init__(self, network: Network | None, settings: Settings) -> None:
+        self._network, self._pacer = network, Pacer("glassformer", settings)
+        self._probability, self._due_tick = UNSEEN[..., 0], 0
+        self._scene: AnalysedScene | None = None  # the one that it is working on
+
+    def may_look(self, stamp_ns: int, time_s: float) -> bool:
+        return bool(self._network and not self._scene and self._pacer.may_answer(stamp_ns, time_s))
+
+    def offer(self, scene: AnalysedScene, tick: int, time_s: float) -> None:
+        assert self._network is not None
+        frame, prior = scene.frame, compute_prior(scene)
+        turn = self._pacer.turn(frame.stamp_ns, time_s, frame.colour, prior)
+        if turn is Turn.RUN:
+            self._probability = self._network(frame.colour, prior)
+            self._pacer.spend(NETWORK_S)
+        if turn is not Turn.SKIP:
+            self._scene, self._due_tick = scene, tick + (NETWORK_TICKS if turn is Turn.RUN else 1)
+
+    def answer(self, tick: int) -> tuple[AnalysedScene, np.ndarray] | None:
+        if self._scene is None or tick < self._due_tick:
+            return None
+        scene, self._scene = self._scene, None
+        return scene, self._probability
 
 
 def _published(glass: KnownGlass) -> Answer:

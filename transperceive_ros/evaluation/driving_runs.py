@@ -20,7 +20,7 @@ from transperceive_ros.inference.model_file import load_model
 from transperceive_ros.inference.predictors import GlassFormer
 from transperceive_ros.simulation.assets import Assets
 
-BENCHMARK = 2  # raised when drives or scores change, so that no table mixes two kinds
+BENCHMARK = 3  # raised when drives or scores change, so that no table mixes two kinds
 
 
 def run_trials(

@@ -20,8 +20,16 @@ from transperceive_ros.core.scene.checks import is_dark
 from transperceive_ros.core.settings import InferenceSettings, NetworkSettings
 from transperceive_ros.core.types import MASK_LEVEL, ObjectMaps
 from transperceive_ros.inference import backbone
+from transperceive_ros.inference.cuda_graphs import in_fp16
 from transperceive_ros.inference.model_file import load_model
-from transperceive_ros.inference.sessions import CPU, TENSORRT, Session, choose_provider
+from transperceive_ros.inference.sessions import (
+    CPU,
+    CUDA,
+    TENSORRT,
+    Session,
+    choose_precision,
+    choose_provider,
+)
 
 UNSEEN = 127  # outside a cropped model's window: not called glass, and not called free
 ASSUMED_FOV_DEG = 69.0  # a D435's colour camera, for images that come without intrinsics
@@ -53,14 +61,11 @@ class Backbone:
     _loading = threading.Lock()
 
     def __init__(self, size: tuple[int, int], settings: InferenceSettings) -> None:
-        provider, precision = choose_provider(settings.device), settings.precision
-        if precision == "auto":
-            precision = "int8" if provider == CPU else "fp16"
         graph = backbone.build_graph(
             backbone.read_weights(backbone.fetch_weights(settings.backbone_folder)),
             size,
-            precision,
-            fused=provider != TENSORRT,
+            choose_precision(settings),
+            fused=choose_provider(settings.device) != TENSORRT,
         )
         self.fingerprint = hashlib.sha1(graph).hexdigest()[:12]
         self._session, self._lock = Session(graph, settings), threading.Lock()
@@ -92,7 +97,9 @@ class _Network:
 
     def __init__(self, network: NetworkSettings, inference: InferenceSettings) -> None:
         model = load_model(self.NAME, network.model)
-        self.card, self._session = model.card, Session(model.graph, inference)
+        halved = choose_provider(inference.device) == CUDA and choose_precision(inference) == "fp16"
+        graph = in_fp16(model.graph) if halved and model.card.backbone else model.graph
+        self.card, self._session = model.card, Session(graph, inference)
         self.provider = self._session.provider
         self.threads = inference.threads if self.provider == CPU else 1
         self._backbone = (

@@ -10,12 +10,12 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import onnx
 import onnxruntime as ort
 from onnx import TensorProto, helper
 
 from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.settings import InferenceSettings
+from transperceive_ros.inference.cuda_graphs import at_opset_18
 
 CPU, CUDA, TENSORRT = "CPUExecutionProvider", "CUDAExecutionProvider", "TensorrtExecutionProvider"
 GPU_PROVIDERS = {"cuda": CUDA, "tensorrt": TENSORRT}
@@ -31,6 +31,12 @@ def choose_provider(device: str) -> str:
             "it: run 'make gpu' (see docs/install.md), or set it to 'auto'."
         )
     return GPU_PROVIDERS.get(device, CPU)
+
+
+def choose_precision(settings: InferenceSettings) -> str:
+    if settings.precision != "auto":
+        return settings.precision
+    return "int8" if choose_provider(settings.device) == CPU else "fp16"
 
 
 def provider_chain(provider: str, model: bytes) -> list[tuple[str, dict[str, str]]]:
@@ -50,24 +56,6 @@ def provider_chain(provider: str, model: bytes) -> list[tuple[str, dict[str, str
     return [(TENSORRT, options), (CUDA, {})]
 
 
-def at_opset_18(model: bytes) -> bytes:
-    """The same graph, in the last operator set for whose Resize older CUDA providers have a kernel.
-
-    Of what our networks use, the next two sets only add types, and Gelu, which the runtime has too.
-    """
-    parsed = onnx.load_from_string(model)
-    standard = next(each for each in parsed.opset_import if not each.domain)
-    if standard.version != 20:
-        return model
-    standard.version = 18
-    parsed.opset_import.append(helper.make_opsetid("com.microsoft", 1))
-    for node in (each for each in parsed.graph.node if each.op_type == "Gelu"):
-        tanh = any(each.s == b"tanh" for each in node.attribute)
-        node.domain, node.op_type = "com.microsoft", "FastGelu" if tanh else "Gelu"
-        node.ClearField("attribute")
-    return bytes(parsed.SerializeToString())
-
-
 class Session:
     def __init__(self, model: bytes, settings: InferenceSettings) -> None:
         options = ort.SessionOptions()
@@ -75,12 +63,14 @@ class Session:
         # Threads stay awake from one operator to the next, and sleep between frames.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         options.add_session_config_entry("session.intra_op.spin_duration_us", "50")
+        options.enable_mem_pattern = False  # it would double the room for intermediate results
         self.provider = choose_provider(settings.device)
         model = at_opset_18(model) if self.provider == CUDA else model
         self._session = ort.InferenceSession(
             model, options, providers=provider_chain(self.provider, model)
         )
         self._session.disable_fallback()
+        self._session._model_bytes = None  # a second copy of the weights, kept for that fallback
         if self.provider not in self._session.get_providers():
             raise UserError(f"{self.provider} failed to start: see ONNX Runtime's message above.")
         self._outputs = [each.name for each in self._session.get_outputs()]

@@ -19,7 +19,7 @@ from transperceive_ros.messages import encode, topics
 from transperceive_ros.messages.outputs import Messages
 from transperceive_ros.nodes import conversion, parameters
 from transperceive_ros.nodes.health import Health
-from transperceive_ros.nodes.hub import HUB, LOCAL
+from transperceive_ros.nodes.hub import HUB, LOCAL, NEVER_WAKING
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 RETRY_S = 10.0
@@ -138,6 +138,7 @@ class StageNode(LifecycleNode):
                     conversion.message_class(kind),
                     topic,
                     LATCHED if topic in topics.LATCHED else QUEUE,
+                    callback_group=NEVER_WAKING,  # rclpy would look at its events for each image
                 )
                 self.while_configured.callback(self.destroy_lifecycle_publisher, publisher)
                 self._outputs[topic] = (name := self.resolve_topic_name(topic)), kind, publisher

@@ -12,7 +12,7 @@ from transperceive_ros.core.inputs.frames import PICTURE_HISTORY, FrameBuilder
 from transperceive_ros.core.inputs.readings import Colour, Depth, Link, Reading
 from transperceive_ros.core.inputs.transforms import TransformTree
 from transperceive_ros.core.memo import Memo
-from transperceive_ros.core.pacing import Cadence
+from transperceive_ros.core.pacing import SETTLE_S, Cadence
 from transperceive_ros.core.types import Frame, RangeProfile
 from transperceive_ros.messages import decode, encode, topics
 from transperceive_ros.nodes.base import LATCHED, StageNode
@@ -22,8 +22,8 @@ from transperceive_ros.nodes.subscriptions import CHECK_S, Input, listen
 from transperceive_ros.nodes.tf import Tf
 from transperceive_ros.nodes.worker import Worker
 
-SETTLE_S, SETTLE_STEPS = 0.03, 6
-MEMO = Memo(24)  # the pixels and geometry of the last six frames, for all nodes of this process
+SETTLE_STEPS = 6
+MEMO = Memo(16)  # the pixels and geometry of the last four frames, for all nodes of this process
 STARTUP_S = 5.0
 AUTHORS_RADAR = "/acconeer/range_profile"
 PAUSED = "Paused, so no obstacles are published: call glass/pause with false to go on."

@@ -31,13 +31,15 @@ class _NeverWaking(ReentrantCallbackGroup):
         return False
 
 
+NEVER_WAKING = _NeverWaking()
+
+
 class Hub:
     def __init__(self) -> None:
         self.offered: set[str] = set()
         self._lock, self._collecting = threading.Lock(), threading.Lock()
         self._listeners: dict[Source, tuple[Callback, ...]] = defaultdict(tuple)
         self._subscriptions: dict[Source, tuple[Any, Any]] = {}  # each with its node
-        self._queued = _NeverWaking()
 
     def listener_count(self, topic: str) -> int:
         return len(self._listeners[topic, LOCAL])
@@ -50,7 +52,7 @@ class Hub:
         """Delivers what has queued. Hold no lock that a listener takes."""
         with self._collecting:
             for _, each in tuple(self._subscriptions.values()):
-                if each.callback_group is self._queued:
+                if each.callback_group is NEVER_WAKING:
                     with suppress(InvalidHandle), each.handle:  # its last listener may just leave
                         while taken := each.handle.take_message(each.msg_type, each.raw):
                             each.callback(taken[0])
@@ -65,7 +67,7 @@ class Hub:
 
         with self._lock:
             if source[1] != LOCAL and source not in self._subscriptions:
-                group = self._queued if kind in QUEUED else None
+                group = NEVER_WAKING if kind in QUEUED else None
                 subscription = node.create_subscription(
                     message_class(kind), source[0], take, qos, callback_group=group, raw=True
                 )

@@ -21,6 +21,7 @@ from rclpy.signals import SignalHandlerOptions
 from transperceive_ros.nodes.base import StageNode
 
 TRIM_S = 10.0
+M_ARENA_MAX = -8  # an option of glibc's allocator
 PROFILE = Path(__file__).with_name("fastdds.xml")
 
 
@@ -34,6 +35,7 @@ def spin(makers: list[Callable[[], StageNode]]) -> None:
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
+    ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)  # else each thread hoards the images that it freed
     make_room_for_images()
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)

@@ -53,9 +53,13 @@ class Worker(Generic[T]):
                 self._done_ns = -1
                 for timeline in self._leads:
                     timeline.clear()
+            waits_for_lead = (
+                self._leads and self._has_waiting() and stamp_ns not in self._leads[0].stamps_ns
+            )
             self._items.add(stamp_ns, item)
             self._unanswered_since_s = self._unanswered_since_s or time.monotonic()
-            self._changed.notify()
+            if not waits_for_lead:  # else the lead wakes it, or the end of its patience
+                self._changed.notify()
 
     def _on_lead(self, timeline: Timeline[Any], message: Any) -> None:
         with self._changed:
@@ -76,7 +80,8 @@ class Worker(Generic[T]):
                     return
                 job = self._next()
                 if job is None:
-                    self._changed.wait(self._patience_s())
+                    patience_s = self._node.settings.timing.timeout_s / 4
+                    self._changed.wait(patience_s if self._has_waiting() else None)
                     continue
             start_s = time.monotonic()
             self._node.guarded(self._work, *job)
@@ -102,13 +107,13 @@ class Worker(Generic[T]):
         item = self._items.nearest(self._done_ns, 0)
         assert item is not None
         self._items.blank_through(self._done_ns)
-        return item, [each.nearest(self._done_ns, 0) for each in self._leads] if led else None
+        images = [each.nearest(self._done_ns, 0) for each in self._leads]
+        for each in self._leads:
+            each.blank_through(self._done_ns)
+        return item, images if led else None
 
-    def _patience_s(self) -> float | None:
-        """Until the lead is overdue. With no frame waiting, there is nothing to wake up for."""
-        if not (self._items and self._items.stamps_ns[-1] > self._done_ns):
-            return None
-        return self._node.settings.timing.timeout_s / 4
+    def _has_waiting(self) -> bool:
+        return bool(self._items) and self._items.stamps_ns[-1] > self._done_ns
 
     def _lead_is_expected(self) -> bool:
         if not self._inputs:

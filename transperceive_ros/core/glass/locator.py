@@ -53,7 +53,7 @@ class GlassLocator:
 
     def _start_anew(self, saved: SavedMap | None) -> None:
         self._map, self._atlas, self._odometer = GlassMap(self._settings), Atlas(saved), Odometer()
-        self._recent: deque[_Placed] = deque(maxlen=16)
+        self._recent: deque[_Placed] = deque(maxlen=8)
         self._unplaced: dict[str, list[Pane]] = {}  # in the map's frame
         self._was_unplaced = True
         self._clearances: deque[Clearance] = deque(maxlen=free_space.MASKS)

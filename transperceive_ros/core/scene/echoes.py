@@ -9,7 +9,6 @@ from itertools import pairwise
 
 import cv2
 import numpy as np
-from scipy.signal import find_peaks
 
 from transperceive_ros.core.ranks import percentiles
 from transperceive_ros.core.settings import EchoSettings
@@ -134,6 +133,11 @@ def _noise(subsweep: _Subsweep) -> tuple[float, float]:
     return max(mean, MIN_NOISE_COUNTS), max(deviation, MIN_NOISE_COUNTS)
 
 
+def _valley(onwards: np.ndarray) -> float:
+    """The lowest value before one that tops the first. SciPy's own costs 26 MB to import."""
+    return float(onwards[np.maximum.accumulate(onwards) <= onwards[0]].min())
+
+
 def _peaks(
     subsweep: _Subsweep, mean: float, deviation: float, threshold_sigma: float
 ) -> Iterator[Echo]:
@@ -146,10 +150,11 @@ def _peaks(
     )[0]
     # Smoothing averages noise over this many bins. Very close bins share their noise.
     deviation /= math.sqrt(min(max(2 * math.sqrt(math.pi) * width_bins, 1), 9))
-    bins, _ = find_peaks(
-        smooth, height=mean + threshold_sigma * deviation, prominence=3 * deviation
-    )
-    for peak in bins:
+    rises = np.diff(smooth) > 0
+    tops = rises[:-1] & ~rises[1:] & (smooth[1:-1] >= mean + threshold_sigma * deviation)
+    for peak in 1 + np.flatnonzero(tops):
+        if max(_valley(smooth[peak::-1]), _valley(smooth[peak:])) > smooth[peak] - 3 * deviation:
+            continue  # a ripple on the flank of another
         # The pulse is nearly Gaussian, so its logarithm is nearly a parabola.
         before, at, after = np.log(smooth[peak - 1 : peak + 2] + 1e-9).tolist()
         shift = 0.5 * (before - after) / min(before - 2 * at + after, -1e-9)
