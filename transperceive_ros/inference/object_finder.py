@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 from transperceive_ros.core.geometry.camera import WHOLE
-from transperceive_ros.core.objects.reach import reachable_window
+from transperceive_ros.core.objects.reach import reachable_window, window_around
 from transperceive_ros.core.objects.tracker import ObjectTracker
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.types import Frame, ObjectMaps, Objects
+from transperceive_ros.core.types import NS, Frame, ObjectMaps, Objects
 from transperceive_ros.inference.predictors import Modest, assumed_camera
+
+CLOSE_LOOK_NS = NS // 2  # it doubles a frame's work, and a camera shows little new in less time
 
 
 class ObjectFinder:
@@ -17,18 +20,31 @@ class ObjectFinder:
 
     def __init__(self, settings: Settings) -> None:
         self.network, self._tracker = Modest(settings.modest, settings.inference), ObjectTracker()
+        self._close_ns, self._stamp_ns = -math.inf, -math.inf
 
     def look(self, frame: Frame, settings: Settings, monocular: bool = False) -> ObjectMaps | None:
-        """With `monocular`, the maps have a depth for every pixel, which can take another pass."""
-        window = reachable_window(frame, settings, self.network.card.input_size)
-        if window is None and not monocular:
+        """At what is in reach, and then closely at what it found there.
+
+        With `monocular`, the first look is at the whole image, and gives each pixel a depth.
+        """
+        size = self.network.card.input_size
+        if frame.stamp_ns <= self._stamp_ns:  # a still, or a bag's loop
+            self._close_ns = -math.inf
+        self._stamp_ns, reach = frame.stamp_ns, reachable_window(frame, settings, size)
+        if reach is None and not monocular:
             return None
-        maps = self.network(frame.colour, frame.camera, frame.depth_m, window or WHOLE)
-        if window is None:
-            maps.logits[:] = -float("inf")
-        elif monocular and window != WHOLE:
-            maps = replace(maps, depth_m=self.network(frame.colour, frame.camera).depth_m)
-        return maps
+        window = WHOLE if monocular or reach is None else reach
+        maps = self.network(frame.colour, frame.camera, frame.depth_m, window)
+        if reach is None:
+            maps.logits[:] = -math.inf
+        if frame.stamp_ns - self._close_ns < CLOSE_LOOK_NS or not (maps.logits > 0).any():
+            return maps
+        close = window_around(maps.logits > 0, size)
+        if maps.logits[close].size >= maps.logits[window].size:
+            return maps
+        self._close_ns = frame.stamp_ns
+        closer = self.network(frame.colour, frame.camera, frame.depth_m, close)
+        return replace(closer, depth_m=maps.depth_m)
 
     def track(self, frame: Frame, maps: ObjectMaps | None, settings: Settings) -> Objects:
         camera = frame.camera or assumed_camera(frame.colour)

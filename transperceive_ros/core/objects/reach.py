@@ -1,4 +1,4 @@
-"""The part of the image that may show glassware within reach."""
+"""The parts of an image that are worth a look for glassware."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ from transperceive_ros.core.types import Frame
 GRID_WIDTH_PX = 80
 TALLEST_M = 0.3
 LARGE_HOLE = 0.1  # of the image: a black table, or something too near to measure
-MAX_SHARE = 0.55  # of the image: a larger window would show little more detail than the whole
+MARGIN_SHARE = 0.05  # of the image's width, around objects
+MAX_SHARE = 0.8  # of the image: a larger window would show little more detail than the whole
 
 
 def reachable_window(frame: Frame, settings: Settings, least_px: tuple[int, int]) -> Window | None:
@@ -45,6 +46,12 @@ def reachable_window(frame: Frame, settings: Settings, least_px: tuple[int, int]
         ]
     )
     return _window(corners, 2 * stride, np.array(frame.camera.size), np.array(least_px))
+
+
+def window_around(pixels: np.ndarray, least_px: tuple[int, int]) -> Window:
+    left, top, width, height = cv2.boundingRect(pixels.view(np.uint8))
+    corners, whole = np.array([[left, top], [left + width, top + height]]), pixels.shape[::-1]
+    return _window(corners, int(MARGIN_SHARE * whole[0]), np.array(whole), np.array(least_px))
 
 
 def _without_specks(cells: np.ndarray) -> np.ndarray:
