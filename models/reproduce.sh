@@ -25,16 +25,18 @@ case $model in
       --data "Renders, with Poly Haven assets (CC0) and photographs (MIT, BSD): see models/README.md."
     ;;
   modest)
-    simulate tabletop tabletop train 110
-    simulate workbench tabletop train 90 1000
+    simulate tabletop tabletop train 220
+    simulate workbench tabletop train 160 1000
     simulate handling tabletop train 50 2000
     simulate tabletop tabletop val 6 100
     simulate workbench tabletop val 6 200
     simulate handling tabletop val 5 300
     simulate rooms rooms train 150
     simulate rooms rooms val 8
-    train "$work/tabletop" "$work/rooms" --epochs 12 --views 2 "$@"
-    export_model --data "Path-traced tabletop scenes, with Poly Haven assets (CC0) and photographs (MIT, BSD): see models/README.md."
+    git -C "$(dirname "$0")" show 2707f4c:models/modest.onnx >"$work/release.onnx"  # that of 0.1.0
+    train "$work/tabletop" "$work/rooms" --start "$work/release.onnx" --learn refine.shape \
+      --epochs 3 --views 2 "$@"
+    export_model --data "Path-traced tabletop scenes, with Poly Haven assets (CC0) and photographs (MIT): see models/README.md."
     ;;
   *)
     echo "$usage" >&2

@@ -7,9 +7,9 @@ from torch.nn import functional as F
 
 from transperceive_ros.cli.demo import RECORDING
 from transperceive_ros.core import images
+from transperceive_ros.core.images import shrunk
 from transperceive_ros.core.settings import InferenceSettings
 from transperceive_ros.inference import backbone, sessions
-from transperceive_ros.inference.predictors import network_input
 
 ROWS, COLUMNS = 6, 9
 
@@ -39,7 +39,7 @@ def layer(weights, number):
 @torch.no_grad()
 def test_the_graph_computes_dinov2():
     arrays, size = backbone.read_weights(backbone.fetch_weights()), (14 * COLUMNS, 14 * ROWS)
-    image = network_input(images.read_colour(RECORDING / "color" / "04.jpg"), size)
+    image = shrunk(images.read_colour(RECORDING / "color" / "04.jpg"), size)
     graph = backbone.build_graph(arrays, size, "fp32")
     features = sessions.Session(graph, InferenceSettings("cpu"))({"image": image[None]})["features"]
 

@@ -1,14 +1,21 @@
 """A rendered sweep over a table, through the shipped MODEST, the commands and the node."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from bags import pixels, read_bag
 
+from transperceive_ros.cli.demo import RECORDING
 from transperceive_ros.core import images
 from transperceive_ros.core.geometry import poses
+from transperceive_ros.core.geometry.camera import WHOLE
+from transperceive_ros.core.settings import Settings
+from transperceive_ros.core.types import NS, Frame
 from transperceive_ros.evaluation import datasets
+from transperceive_ros.inference.object_finder import ObjectFinder
+from transperceive_ros.inference.predictors import Modest
 from transperceive_ros.simulation import sweeps
 from transperceive_ros.simulation.generate import generate_scene
 
@@ -78,6 +85,22 @@ def test_depth_never_finds_fewer_objects_than_colour_alone(cli, sweep):
     found = json.loads(cli("eval", "found", sweep))
     assert found.pop("objects") > VIEWS
     assert min(found.values()) == found["without_depth"] > 0.5
+
+
+def test_a_close_look_follows_the_first_in_a_still_and_twice_a_second_in_a_sequence(monkeypatch):
+    finder, windows = ObjectFinder(Settings()), []
+    frame = Frame(0, images.read_colour(RECORDING / "color/04.jpg"))
+
+    def call(*arguments, real=Modest.__call__):
+        windows.append(arguments[-1])
+        return real(*arguments)
+
+    monkeypatch.setattr(Modest, "__call__", call)
+    for stamp_s in (0, 0, 0.2, 0.4, 0.6):
+        maps = finder.look(replace(frame, stamp_ns=int(stamp_s * NS)), Settings(), monocular=True)
+        assert np.isfinite(maps.depth_m).all()
+        assert (maps.logits > 0).any()
+    assert "".join("w" if x == WHOLE else "c" for x in windows) == "wc" + "wc" + "w" + "w" + "wc"
 
 
 def test_tracks_are_scored_on_sweeps_alone(cli, assets, sweep, tmp_path):

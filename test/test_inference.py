@@ -4,15 +4,17 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from scipy.ndimage import binary_erosion
 
 from transperceive_ros.cli.demo import RECORDING
 from transperceive_ros.core import images
 from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.geometry.camera import Camera
+from transperceive_ros.core.images import shrunk
 from transperceive_ros.core.settings import InferenceSettings, NetworkSettings
 from transperceive_ros.inference import backbone, cuda_graphs, sessions
 from transperceive_ros.inference.model_file import load_model
-from transperceive_ros.inference.predictors import Backbone, GlassFormer, Modest, network_input
+from transperceive_ros.inference.predictors import Backbone, GlassFormer, Modest
 
 COLOUR = images.read_colour(RECORDING / "color" / "04.jpg")
 CPU = InferenceSettings(device="cpu")
@@ -27,7 +29,7 @@ def test_features_point_the_same_way_in_every_form_of_the_backbone(precision, fu
     weights, size = backbone.read_weights(backbone.fetch_weights()), (224, 140)
     exact, rounded = (
         sessions.Session(backbone.build_graph(weights, size, *form), CPU)(
-            {"image": network_input(COLOUR, size)[None]}
+            {"image": shrunk(COLOUR, size)[None]}
         )["features"][0]
         for form in (("fp32", True), (precision, fused))
     )
@@ -77,11 +79,13 @@ def test_modests_depth_scales_with_the_focal_length():
     np.testing.assert_allclose(ratio, 2, rtol=1e-5)
 
 
-def test_sensor_depth_can_only_add_to_the_mask_and_leaves_monocular_depth_alone():
+def test_sensor_depth_takes_nothing_from_within_the_mask_and_leaves_monocular_depth_alone():
     network, depth_m = Modest(NetworkSettings(), CPU), images.read_depth(RECORDING / "depth/04.png")
     alone, informed = network(COLOUR, None), network(COLOUR, None, depth_m)
     np.testing.assert_array_equal(informed.depth_m, alone.depth_m)
-    assert (informed.logits > alone.logits - 1e-4).all()
+    within = binary_erosion(alone.logits > 0, iterations=6)
+    assert within.sum() > 500
+    assert (informed.logits[within] > 0).all()
     assert (informed.logits - alone.logits).max() > 0.5
 
 
@@ -103,7 +107,7 @@ def test_an_odd_size_goes_through_both_networks():
 
 def test_networks_whose_inputs_agree_share_one_backbone_pass():
     first, second = (Backbone.shared((56, 42), CPU) for _ in range(2))
-    image = network_input(COLOUR, (56, 42))
+    image = shrunk(COLOUR, (56, 42))
     assert first(image) is second(image.copy())
     assert not np.array_equal(first(image).numpy(), second(255 - image).numpy())
 

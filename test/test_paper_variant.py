@@ -10,8 +10,9 @@ from transperceive_ros.cli.demo import RECORDING
 from transperceive_ros.core import images
 from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.glass.prior import paper_window
+from transperceive_ros.core.images import shrunk
 from transperceive_ros.core.settings import InferenceSettings, NetworkSettings
-from transperceive_ros.inference.predictors import GlassFormer, network_input
+from transperceive_ros.inference.predictors import GlassFormer
 from transperceive_ros.networks import foreign
 from transperceive_ros.networks.paper_glassformer import PaperGlassFormer
 from transperceive_ros.training import checkpoint
@@ -83,9 +84,9 @@ def test_an_imported_checkpoint_runs_on_the_radars_window_with_the_papers_prior(
     )(colour, None, CAMERA)
     with torch.no_grad():
         logits = network(
-            torch.tensor(network_input(colour[window], (402, 402)))[None], torch.zeros(1, 402, 402)
+            torch.tensor(shrunk(colour[window], (402, 402)))[None], torch.zeros(1, 402, 402)
         )
-    expected = network_input(255 * logits[0].sigmoid().numpy(), probability[window].shape)
+    expected = shrunk(255 * logits[0].sigmoid().numpy(), probability[window].shape)
     assert abs(probability[window] - expected).mean() < 0.1 * expected.std()
     assert np.unique(probability[:, : window[1].start]) == [127]
 

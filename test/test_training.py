@@ -8,18 +8,22 @@ import sys
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 
 from transperceive_ros.cli.demo import RECORDING
 from transperceive_ros.core import images
+from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.geometry import poses
 from transperceive_ros.core.settings import InferenceSettings, NetworkSettings
 from transperceive_ros.evaluation import datasets
+from transperceive_ros.inference.model_file import SHIPPED, load_model
 from transperceive_ros.inference.predictors import GlassFormer
 from transperceive_ros.networks.glassformer import GlassFormerHead
 from transperceive_ros.training import checkpoint, losses
 from transperceive_ros.training.features import Tensors
 from transperceive_ros.training.muon import Muon
+from transperceive_ros.training.recipes import Recipe, all_but, start_from
 
 
 def simulate(cli, kind, assets, out, scenes):
@@ -152,6 +156,34 @@ def test_two_processes_share_a_run(cli, assets, tmp_path):
     )
     assert checkpoint.load(tmp_path / "run")["steps"] == 2, "each took half of the two batches"
     assert (tmp_path / "run" / "curves.png").is_file()
+
+
+def test_a_run_starts_from_a_models_head_and_refuses_another_kind():
+    head, shipped = Recipe("modest").new_network(), load_model("modest")
+    start_from(head, "modest", SHIPPED / "modest.onnx")
+    for name, tensor in safetensors.torch.load(shipped.weights).items():
+        assert torch.equal(head.state_dict()[name], tensor)
+    with pytest.raises(UserError, match="another head"):
+        start_from(
+            Recipe("modest", options={"width": 8}).new_network(), "modest", SHIPPED / "modest.onnx"
+        )
+
+
+def test_a_modest_that_learns_only_the_shape_keeps_its_mask():
+    head, shown = Recipe("modest").new_network(), torch.randint(256, (1, 308, 490, 3))
+    frozen = all_but(head, ["refine.shape"])
+    for name in frozen:
+        head.get_submodule(name).requires_grad_(False)
+    learning = {name for name, each in head.named_parameters() if each.requires_grad}
+    assert learning == {f"refine.shape.{name}" for name, _ in head.refine.shape.named_parameters()}
+
+    inputs = torch.randn(1, 1536, 22, 35), shown, torch.rand(1, 154, 245)
+    before = head.eval()(*inputs)
+    head.refine.shape[-1].bias.data += 1
+    same = [torch.equal(*pair) for pair in zip(before, head(*inputs), strict=True)]
+    assert same == [name in ("log_depth", "logits") for name in head.OUTPUTS]
+    with pytest.raises(UserError, match="no such part"):
+        all_but(head, ["shape"])
 
 
 def test_scaling_the_logits_scales_the_whole_answer():

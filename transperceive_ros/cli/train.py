@@ -25,6 +25,9 @@ def train(
         Path | None,
         Option(help="A model file whose head to go on training.", exists=True, dir_okay=False),
     ] = None,
+    learn: Annotated[
+        str, Option(help="The only parts of the head to train, as in 'depth_head,refine.shape'.")
+    ] = "",
     epochs: Annotated[int | None, Option(min=1, show_default="12, or the paper's")] = None,
     views: Annotated[
         int | None,
@@ -53,7 +56,12 @@ def train(
 
     with needs_extra("train"):
         from transperceive_ros.training import loop
-        from transperceive_ros.training.recipes import CONTINUING_RATE, recipe_for, start_from
+        from transperceive_ros.training.recipes import (
+            CONTINUING_RATE,
+            all_but,
+            recipe_for,
+            start_from,
+        )
 
     splits = [datasets.training_and_validation(folder) for folder in data]
     examples, held_out = ([each for split in splits for each in split[part]] for part in (0, 1))
@@ -78,6 +86,8 @@ def train(
     inference = settings_of(params).inference
     cache = cache or out / "features"
     model = recipe.new_network(encoder)
+    if learn:
+        recipe = replace(recipe, frozen=all_but(model, learn.replace(",", " ").split()))
     if start:
         start_from(model, network, start)
     loop.train(model, recipe, examples, held_out, out, cache, inference)

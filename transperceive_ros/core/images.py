@@ -84,6 +84,13 @@ def depth_to_millimetres(depth_m: np.ndarray) -> np.ndarray:
     return np.where((millimetres > 0) & (millimetres < 2**16), millimetres, 0).astype(np.uint16)
 
 
+def shrunk(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Without aliasing, and faster than by area. Training and inference must share this one."""
+    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
+        image = cv2.pyrDown(image)
+    return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
+
+
 def encode(image: np.ndarray, suffix: str, jpeg_quality: int = 90) -> bytes:
     bgr = image[..., ::-1] if image.ndim == 3 else image
     options = [cv2.IMWRITE_JPEG_QUALITY, jpeg_quality] if suffix == ".jpg" else []

@@ -13,6 +13,7 @@ from transperceive_ros.core.types import NS, Frame, ObjectMaps, Objects
 from transperceive_ros.inference.predictors import Modest, assumed_camera
 
 CLOSE_LOOK_NS = NS // 2  # it doubles a frame's work, and a camera shows little new in less time
+CLOSE_SAY = 0.5
 
 
 class ObjectFinder:
@@ -44,7 +45,9 @@ class ObjectFinder:
             return maps
         self._close_ns = frame.stamp_ns
         closer = self.network(frame.colour, frame.camera, frame.depth_m, close)
-        return replace(closer, depth_m=maps.depth_m)
+        # Each look has its own illusions, above all in faint shadows that the close one enlarges.
+        logits = CLOSE_SAY * closer.logits + (1 - CLOSE_SAY) * maps.logits
+        return replace(closer, logits=logits, depth_m=maps.depth_m)
 
     def track(self, frame: Frame, maps: ObjectMaps | None, settings: Settings) -> Objects:
         camera = frame.camera or assumed_camera(frame.colour)

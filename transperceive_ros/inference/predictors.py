@@ -16,6 +16,7 @@ from scipy.special import expit, logit
 from transperceive_ros.core.errors import UserError
 from transperceive_ros.core.geometry.camera import WHOLE, Camera, Window
 from transperceive_ros.core.glass.prior import paper_window
+from transperceive_ros.core.images import shrunk
 from transperceive_ros.core.scene.checks import is_dark
 from transperceive_ros.core.settings import InferenceSettings, NetworkSettings
 from transperceive_ros.core.types import MASK_LEVEL, ObjectMaps
@@ -35,15 +36,8 @@ UNSEEN = 127  # outside a cropped model's window: not called glass, and not call
 ASSUMED_FOV_DEG = 69.0  # a D435's colour camera, for images that come without intrinsics
 
 
-def network_input(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """The one resize that training and inference share."""
-    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
-        image = cv2.pyrDown(image)
-    return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
-
-
 def prior_input(prior: np.ndarray | None, size: tuple[int, int]) -> np.ndarray:
-    return np.zeros(size[::-1], np.uint8) if prior is None else network_input(prior, size)
+    return np.zeros(size[::-1], np.uint8) if prior is None else shrunk(prior, size)
 
 
 def depth_input(depth_m: np.ndarray | None, size: tuple[int, int]) -> np.ndarray:
@@ -107,7 +101,7 @@ class _Network:
         )
 
     def _encoded(self, colour: np.ndarray) -> dict[str, np.ndarray | ort.OrtValue]:
-        image = network_input(colour, self.card.input_size)
+        image = shrunk(colour, self.card.input_size)
         return {"image": image[None]} | (
             {"features": self._backbone(image)} if self._backbone else {}
         )

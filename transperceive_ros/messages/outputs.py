@@ -71,16 +71,15 @@ def modest(frame: Frame, objects: Objects) -> Messages:
     pictures = {
         "objects/mask": objects.mask,
         "objects/instances": objects.instances,
-        "objects/depth": objects.monocular_m,
         "objects/anchored": np.full(objects.mask.shape, np.nan, np.float32)
         if unknown
         else objects.anchored_m,
     }
     messages: Messages = {
-        topic: partial(encode.image, _header(frame), pixels)
-        for topic, pixels in pictures.items()
-        if pixels is not None
+        topic: partial(encode.image, _header(frame), pixels) for topic, pixels in pictures.items()
     }
+    if (monocular_m := objects.monocular_m) is not None:
+        messages["objects/depth"] = lambda: encode.image(_header(frame), _coarse(monocular_m))
     if unknown:  # without depth, an empty list would read as an empty table
         return messages
     return messages | {
@@ -108,7 +107,7 @@ def panes(result: Result, settings: Settings) -> Messages:
 def depth(frame: Frame, result: Callable[[], Result], settings: Settings) -> Messages:
     """`result` is asked only for a listener: a base that only drives needs no repair."""
     camera = frame.camera
-    messages: Messages = {"overlay": lambda: encode.image(_header(frame), result().overlay())}
+    messages: Messages = {"overlay": lambda: encode.image(_header(frame), result().overlay)}
     if frame.depth_m is None or camera is None:
         return messages
 
@@ -131,6 +130,11 @@ def depth(frame: Frame, result: Callable[[], Result], settings: Settings) -> Mes
         "depth/camera_info": lambda: encode.camera_info(_header(frame), camera),
         "depth/points": points,
     }
+
+
+def _coarse(depth_m: np.ndarray) -> np.ndarray:
+    """To a thousandth. The bits below are noise, and would fill a third of a bag."""
+    return (depth_m.view(np.uint32) & np.uint32(0xFFFFE000)).view(np.float32)
 
 
 def _header(frame: Frame) -> Fields:

@@ -82,7 +82,7 @@ class ModestHead(nn.Module):
     `log_depth` is monocular: sensor depth informs only the others.
     """
 
-    INPUT_SIZE, OUTPUT_SIZE = (392, 252), (196, 126)
+    INPUT_SIZE, OUTPUT_SIZE = (490, 308), (244, 154)
     INPUTS = ("features", "image", "depth")
     OUTPUTS: tuple[str, ...] = ("log_depth", "logits", "seams", "rise", "before", "behind", "aloft")
     CLASSES = ("background", "transparent object")
@@ -131,5 +131,4 @@ class ModestHead(nn.Module):
 class ModestHeadV1(ModestHead):
     """The head of release 0.1.0, which its checkpoints hold."""
 
-    INPUT_SIZE, OUTPUT_SIZE = (490, 308), (244, 154)
     OUTPUTS = ModestHead.OUTPUTS[:4]

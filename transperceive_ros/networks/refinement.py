@@ -22,27 +22,27 @@ class Refinement(nn.Module):
         self.context = Context(width, 3)
         self.head = nn.Conv2d(width, 3, 1)
         self.upsample = GuidedUpsampling(3, width, 3, detail)
-        # What the near side alone does not tell: the reach before and behind it, and `aloft`.
-        self.extent = (
-            nn.Sequential(conv_norm_relu(width, width), nn.Conv2d(width, 3, 1)) if whole else None
-        )
+        # It corrects seams and rise, and adds `before`, `behind` and `aloft`.
+        self.shape = nn.Sequential(Context(width, 2), nn.Conv2d(width, 5, 1)) if whole else None
 
     def forward(self, decoded: Tensor, planes: Tensor, depth_m: Tensor) -> list[Tensor]:
         x = F.interpolate(self.decoded(decoded), scale_factor=2, mode="bilinear")
-        maps = self._informed(x, planes, depth_m)
-        if self.extent is not None and not self.training:
+        maps, informed = self._informed(x, planes, depth_m)
+        if self.shape is not None:
+            shape = resize(self.shape(informed), maps)
+            maps = torch.cat([maps[:, :1], maps[:, 1:] + shape[:, :2], shape[:, 2:]], 1)
+        if self.shape is not None and not self.training:
             # Stereo measures some glassware as well as any china. So depth may trim the outline
             # of what colour alone has found, and no more.
-            alone = self._informed(x, planes, torch.zeros_like(depth_m))[:, :1]
+            alone = self._informed(x, planes, torch.zeros_like(depth_m))[0][:, :1]
             core = -F.max_pool2d(-alone, 3, 1, 1)
             maps = torch.cat([torch.maximum(maps[:, :1], core), maps[:, 1:]], 1)
         return [spread * each for spread, each in zip(SPREADS, maps.unbind(1), strict=False)]
 
-    def _informed(self, x: Tensor, planes: Tensor, depth_m: Tensor) -> Tensor:
+    def _informed(self, x: Tensor, planes: Tensor, depth_m: Tensor) -> tuple[Tensor, Tensor]:
         sensed = self.sense(_relief(depth_m[:, None]))
         x = self.context(x + self.sensed(resize(sensed, x)))
-        maps = self.upsample(self.head(x), x, planes, sensed)
-        return maps if self.extent is None else torch.cat([maps, resize(self.extent(x), maps)], 1)
+        return self.upsample(self.head(x), x, planes, sensed), x
 
 
 def _relief(depth_m: Tensor) -> Tensor:

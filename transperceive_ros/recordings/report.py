@@ -90,22 +90,22 @@ def _pictures(result: Result) -> dict[str, str]:
         PICTURE_WIDTH_PX,
         max(PICTURE_WIDTH_PX * frame.colour.shape[0] // frame.colour.shape[1], 1),
     )
-    pictures = {"colour": frame.colour, "mask": result.overlay()}
+    pictures = {
+        "colour": images.shrunk(frame.colour, size),
+        "mask": images.shrunk(result.overlay, size),
+    }
     if result.objects and frame.camera:
-        drawing.draw_boxes(pictures["mask"], result.objects.detections, frame.camera)
+        drawing.draw_boxes(pictures["mask"], result.objects.detections, frame.camera.resized(*size))
     if result.prior is not None:
-        pictures["prior"] = drawing.tinted(
-            frame.colour // 2, result.prior >= MASK_LEVEL, drawing.PRIOR_RGB
-        )
+        prior = images.shrunk(result.prior, size) >= MASK_LEVEL
+        pictures["prior"] = drawing.tinted(pictures["colour"] // 2, prior, drawing.PRIOR_RGB)
     if frame.depth_m is not None and result.repair is not None:
         for name, depth_m in (("raw", frame.depth_m), ("repaired", result.repair.depth_m)):
             pictures[name] = drawing.depth_colours(
                 cv2.resize(depth_m, size, interpolation=cv2.INTER_NEAREST)
             )
     return {
-        name: base64.b64encode(
-            images.encode(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), ".jpg", 72)
-        ).decode()
+        name: base64.b64encode(images.encode(picture, ".jpg", 72)).decode()
         for name, picture in pictures.items()
     }
 
@@ -121,7 +121,8 @@ def _plots(result: Result) -> dict[str, Any]:
             surfaces.solid & (surfaces.points[..., 2] < 1) & (surfaces.depth_m < 8)
         ]
         free: Any = [] if result.blind else glass.free_ends()[:, :2]
-        plots["solid"] = (4 * np.unique(np.rint(25 * solid[:, :2]).astype(int), axis=0)).tolist()
+        cells = np.rint(25 * solid[:, :2]).astype(int)
+        plots["solid"] = (4 * cells[np.unique(cells @ [2**16, 1], return_index=True)[1]]).tolist()
         plots["free"] = (100 * np.array(free)).astype(int).tolist()
         for name, panes in (("walls", glass.panes), ("doubts", glass.suspected)):
             plots[name] = [

@@ -14,10 +14,11 @@ import cv2
 import numpy as np
 import torch
 
+from transperceive_ros.core.images import shrunk
 from transperceive_ros.core.settings import NetworkSettings, Settings
 from transperceive_ros.core.types import Frame
 from transperceive_ros.evaluation.speed import time_call
-from transperceive_ros.inference.predictors import GlassFormer, Modest, network_input
+from transperceive_ros.inference.predictors import GlassFormer, Modest
 from transperceive_ros.inference.sessions import CPU, Session, choose_provider
 from transperceive_ros.training.export import export
 from transperceive_ros.training.recipes import PAPER_RECIPES
@@ -35,7 +36,7 @@ def time_paper_variant(name: str, frame: Frame, repeats: int, settings: Settings
 
     def inputs() -> dict[str, np.ndarray]:
         pictures = {"image": frame.colour, "prior": prior}
-        return {x: network_input(pictures[x], network.INPUT_SIZE)[None] for x in network.INPUTS}
+        return {x: shrunk(pictures[x], network.INPUT_SIZE)[None] for x in network.INPUTS}
 
     @torch.inference_mode()
     def published() -> list[np.ndarray]:

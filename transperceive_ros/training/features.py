@@ -11,9 +11,10 @@ import torch
 from rich.progress import track
 from torch.utils.data import Dataset
 
+from transperceive_ros.core.images import shrunk
 from transperceive_ros.core.settings import InferenceSettings
 from transperceive_ros.evaluation.examples import Example
-from transperceive_ros.inference.predictors import Backbone, depth_input, network_input, prior_input
+from transperceive_ros.inference.predictors import Backbone, depth_input, prior_input
 from transperceive_ros.training.roughening import roughened
 from transperceive_ros.training.targets import object_targets
 
@@ -48,7 +49,7 @@ class Tensors(Dataset[Batch]):
         self._files = {each: folder / f"{each.fingerprint()}.npy" for each in self._examples}
         missing = [(example, file) for example, file in self._files.items() if not file.exists()]
         for example, file in track(missing, "Features", disable=not missing):
-            features = backbone(network_input(example.colour(), self._size)).numpy()[0]
+            features = backbone(shrunk(example.colour(), self._size)).numpy()[0]
             partial = file.with_suffix(f".{os.getpid()}.npy")
             np.save(partial, np.ascontiguousarray(features.transpose(1, 2, 0), np.float16))
             partial.replace(file)
@@ -75,7 +76,7 @@ class Tensors(Dataset[Batch]):
 
     def _decode(self, example: Example) -> dict[str, np.ndarray]:
         arrays = {
-            "image": network_input(example.colour(), self._size),
+            "image": shrunk(example.colour(), self._size),
             "labels": example.labels(self._label_size),
         }
         if "log_depth" in self._outputs:

@@ -102,6 +102,17 @@ def start_from(network: Any, name: str, model: Path) -> None:
     network.load_state_dict(tensors, strict=False)
 
 
+def all_but(network: Any, learning: list[str]) -> tuple[str, ...]:
+    """The names of the layers outside these parts."""
+    parts = dict(network.named_modules())
+    if not parts.keys() >= set(learning):
+        known = ", ".join(name for name, _ in network.named_children())
+        raise UserError(f"The head has no such part: give --learn some of {known}.")
+    inside = tuple(f"{name}." for name in learning)
+    layers = (name for name, part in parts.items() if not [*part.children()])
+    return tuple(name for name in layers if not f"{name}.".startswith(inside))
+
+
 def recipe_for(network: str, variant: str, run: Path) -> Recipe:
     """A run that began with the first head goes on with it."""
     if variant == "paper":

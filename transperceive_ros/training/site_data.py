@@ -9,11 +9,11 @@ from rich.progress import track
 
 from transperceive_ros.core import images
 from transperceive_ros.core.errors import UserError
+from transperceive_ros.core.images import shrunk
 from transperceive_ros.core.inputs.frames import frames_of
 from transperceive_ros.core.scene.checks import is_dark
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.evaluation import datasets
-from transperceive_ros.inference.predictors import network_input
 from transperceive_ros.recordings.opening import open_recording
 from transperceive_ros.simulation.sample import Sample
 from transperceive_ros.training.self_labels import SelfLabeller
@@ -48,9 +48,9 @@ def _labelled(folder: Path) -> Iterator[Sample]:
         scale = min(MAX_SIDE_PX / max(colour.shape), 1)
         size = round(colour.shape[1] * scale), round(colour.shape[0] * scale)
         yield Sample(
-            network_input(colour, size),
+            shrunk(colour, size),
             example.labels(size),
-            prior=None if prior is None else network_input(prior, size),
+            prior=None if prior is None else shrunk(prior, size),
         )
 
 

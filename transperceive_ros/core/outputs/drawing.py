@@ -58,7 +58,9 @@ def draw_boxes(image: np.ndarray, detections: Sequence[Detection], camera: Camer
         cv2.polylines(image, list(spots[EDGES]), False, WHITE, max(round(scale), 1), cv2.LINE_AA)
         above = spots[spots[:, 1].argmin()] - (0, 4)
         font = cv2.FONT_HERSHEY_SIMPLEX
-        cv2.putText(image, str(each.id), above.tolist(), font, 0.8 * scale, WHITE, 1, cv2.LINE_AA)
+        cv2.putText(
+            image, str(each.id), above.tolist(), font, max(0.8 * scale, 0.4), WHITE, 1, cv2.LINE_AA
+        )
 
 
 def depth_colours(depth_m: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -53,6 +54,7 @@ class Result:
             else self.probability >= MASK_LEVEL
         )
 
+    @cached_property
     def overlay(self) -> np.ndarray:
         caption = ""
         if self.glass is None or self.blind:
