@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -40,10 +41,10 @@ class Tensors(Dataset[Batch]):
         )
 
     def cache_features(self, cache: Path, settings: InferenceSettings) -> None:
-        """Run the same backbone graph as a robot will, on whatever is not cached yet."""
+        """Runs the robot's backbone, with every patch, on whatever is not cached yet."""
         if "features" not in self._inputs:
             return
-        backbone = Backbone(self._size, settings)
+        backbone = Backbone(self._size, replace(settings, merged_share=0))
         folder = cache / backbone.fingerprint  # another size or precision gives other features
         folder.mkdir(parents=True, exist_ok=True)
         self._files = {each: folder / f"{each.fingerprint()}.npy" for each in self._examples}
