@@ -145,8 +145,6 @@
       device: auto
       # Of the backbone, and under CUDA of the heads. 'auto': int8 on a CPU, fp16 on a GPU.
       precision: auto
-      # Of the image, the plainest part, which MODEST sees coarsely to save time.
-      merged_share: 0.75
       # CPU threads for each network.
       threads: 2
       # What the nodes' networks may use together. 0: no limit, and no rest.

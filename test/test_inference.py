@@ -49,15 +49,6 @@ def test_late_blocks_thin_their_keys_on_large_images_and_leave_no_patch_out():
     assert np.union1d(keys[6], keys[7]).tolist() == list(range(22 * 36 + 1))
 
 
-def test_merging_plain_patches_leaves_the_first_tap_and_the_glassware_as_they_were():
-    whole, merged = (Modest(NetworkSettings(), replace(CPU, merged_share=x)) for x in (0, 0.75))
-    before, after = (x._encoded(COLOUR)["features"].numpy()[0] for x in (whole, merged))
-    np.testing.assert_allclose(after[: backbone.WIDTH], before[: backbone.WIDTH], atol=1e-4)
-    assert not np.allclose(after[backbone.WIDTH :], before[backbone.WIDTH :], atol=0.1)
-    one, other = (x(COLOUR, None).logits > 0 for x in (whole, merged))
-    assert (one & other).sum() > 0.8 * (one | other).sum()
-
-
 def test_in_the_dark_glassformer_follows_the_prior():
     prior = np.zeros(COLOUR.shape[:2], np.uint8)
     prior[:250, 200:440] = 255

@@ -215,9 +215,6 @@ class InferenceSettings:
         "Of the backbone, and under CUDA of the heads. 'auto': int8 on a CPU, fp16 on a GPU.",
         choices=("auto", "int8", "fp16", "fp32"),
     )
-    merged_share: float = setting(
-        0.75, "Of the image, the plainest part, which MODEST sees coarsely to save time.", (0, 0.95)
-    )
     threads: int = setting(2, "CPU threads for each network.", (1, 64))
     budget_cores: float = setting(
         0.4, "What the nodes' networks may use together. 0: no limit, and no rest.", (0, 64)

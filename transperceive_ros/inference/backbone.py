@@ -7,7 +7,6 @@ serves every input size, as int8 on a CPU and as fp16 on a GPU.
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,6 @@ from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load
 
 from transperceive_ros.core.errors import UserError
-from transperceive_ros.inference.merging import merged
 
 REPOSITORY = "facebook/dinov2-small"
 REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
@@ -27,8 +25,8 @@ SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
 
 PATCH_PX, WIDTH, HEADS = 14, 384, 6
 TAPS = (3, 6, 9, 12)  # the blocks whose outputs the heads read, counted from 1
-# Attention is half the work on a large image. There, unless patches are merged, late blocks attend
-# to one patch in two or in four, which costs the heads next to nothing.
+# Attention is half the work on a large image. There, late blocks attend to one patch in two or in
+# four, which costs the heads next to nothing. The early ones need their neighbours.
 LARGE_PATCHES, PATCHES_TO_A_KEY = 500, (1,) * 6 + (2,) * 3 + (4,) * 3
 MEAN, DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 
@@ -83,11 +81,7 @@ def read_weights(path: Path) -> dict[str, np.ndarray]:
 
 
 def build_graph(
-    weights: dict[str, np.ndarray],
-    size: tuple[int, int],
-    precision: str,
-    fused: bool = True,
-    merged_share: float = 0,
+    weights: dict[str, np.ndarray], size: tuple[int, int], precision: str, fused: bool = True
 ) -> bytes:
     """`image` (1, height, width, 3) uint8 RGB to `features` (1, taps * 384, rows, columns).
 
@@ -96,17 +90,11 @@ def build_graph(
     columns, rows = (side // PATCH_PX for side in size)
     graph = _Graph(weights, precision, fused)
     tokens = graph.embedding(rows, columns)
-    merges = merged_share > 0 and rows * columns >= LARGE_PATCHES
-    restored: Callable[[str], str] = str
     taps = []
     for block in range(TAPS[-1]):
-        name = f"encoder.layer.{block}."
-        if merges and block == TAPS[0]:  # any earlier, and glass still looks like its table
-            normed = graph.norm(tokens, name + "norm1")
-            tokens, restored = merged(graph.op, tokens, normed, (rows, columns), merged_share)
-        tokens = graph.block(tokens, name, None if merges else attended_to(block, rows, columns))
+        tokens = graph.block(tokens, f"encoder.layer.{block}.", attended_to(block, rows, columns))
         if block + 1 in TAPS:
-            taps.append(graph.norm(restored(tokens), "layernorm"))
+            taps.append(graph.norm(tokens, "layernorm"))
     patches = graph.op(
         "Slice",
         graph.op("Concat", *taps, axis=2),
@@ -145,12 +133,11 @@ class _Graph:
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
 
-    def op(self, kind: str, *inputs: str | np.ndarray, outputs: int = 1, **attributes: Any) -> str:
-        """Gives the name of its last output."""
+    def op(self, kind: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
         names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
-        made = [f"{kind}_{len(self.nodes)}_{number}" for number in range(outputs)]
-        self.nodes.append(helper.make_node(kind, names, made, **attributes))
-        return made[-1]
+        output = f"{kind}_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(kind, names, [output], **attributes))
+        return output
 
     def embedding(self, rows: int, columns: int) -> str:
         kernel, bias = self._pair("embeddings.patch_embeddings.projection")

@@ -60,7 +60,6 @@ class Backbone:
             size,
             choose_precision(settings),
             fused=choose_provider(settings.device) != TENSORRT,
-            merged_share=settings.merged_share,
         )
         self.fingerprint = hashlib.sha1(graph).hexdigest()[:12]
         self._session, self._lock = Session(graph, settings), threading.Lock()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -41,10 +40,10 @@ class Tensors(Dataset[Batch]):
         )
 
     def cache_features(self, cache: Path, settings: InferenceSettings) -> None:
-        """Runs the robot's backbone, with every patch, on whatever is not cached yet."""
+        """Run the same backbone graph as a robot will, on whatever is not cached yet."""
         if "features" not in self._inputs:
             return
-        backbone = Backbone(self._size, replace(settings, merged_share=0))
+        backbone = Backbone(self._size, settings)
         folder = cache / backbone.fingerprint  # another size or precision gives other features
         folder.mkdir(parents=True, exist_ok=True)
         self._files = {each: folder / f"{each.fingerprint()}.npy" for each in self._examples}
