@@ -41,11 +41,12 @@ class CameraInput:
         roles = list(USUAL) if depth else ["colour", "colour_info"]
         # Until there is a choice it listens under our driver's names, to lose no first frame.
         usual = {role: join(node.settings.camera.namespace, USUAL[role]) for role in roles}
+        names |= {role: node.resolve_topic_name(topic) for role, topic in usual.items()}
+        self._inputs: dict[str, Input] = {}  # another node may pass on a message at once
         self._inputs = {
             role: Input(node, {topic: topics.CAMERA[USUAL[role]]}, partial(self._on_message, role))
             for role, topic in usual.items()
         }
-        names |= {role: each.topic for role, each in self._inputs.items()}
         self._chosen: dict[str, str] | None = None
         self._choose()
         node.repeat_while_active(CHECK_S, self._choose)
