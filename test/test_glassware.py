@@ -87,7 +87,7 @@ def test_depth_never_finds_fewer_objects_than_colour_alone(cli, sweep):
     assert min(found.values()) == found["without_depth"] > 0.5
 
 
-def test_a_close_look_follows_the_first_in_a_still_and_twice_a_second_in_a_sequence(monkeypatch):
+def test_a_close_look_follows_the_first_in_a_still_and_now_and_then_in_a_sequence(monkeypatch):
     finder, windows = ObjectFinder(Settings()), []
     frame = Frame(0, images.read_colour(RECORDING / "color/04.jpg"))
 
@@ -96,11 +96,13 @@ def test_a_close_look_follows_the_first_in_a_still_and_twice_a_second_in_a_seque
         return real(*arguments)
 
     monkeypatch.setattr(Modest, "__call__", call)
-    for stamp_s in (0, 0, 0.2, 0.4, 0.6):
+    for stamp_s in (0, 0, 0.1, 0.2, 0.3, 0.6, 2, 3, 4):
         maps = finder.look(replace(frame, stamp_ns=int(stamp_s * NS)), Settings(), monocular=True)
         assert np.isfinite(maps.depth_m).all()
         assert (maps.logits > 0).any()
-    assert "".join("w" if x == WHOLE else "c" for x in windows) == "wc" + "wc" + "w" + "w" + "wc"
+    assert "".join("w" if x == WHOLE else "c" for x in windows) == "wc wc w w w wc w w wc".replace(
+        " ", ""
+    )
 
 
 def test_tracks_are_scored_on_sweeps_alone(cli, assets, sweep, tmp_path):

@@ -108,6 +108,13 @@ def test_on_too_small_a_budget_it_still_answers_before_it_is_taken_for_dead():
     assert np.diff([now_s for now_s, turn in found.items() if turn is Turn.RUN]).max() < 1
 
 
+def test_what_can_be_carried_is_answered_between_runs_that_keep_to_the_budget():
+    found = turns(lambda now_s: (*panning(now_s), True), 20, 0.25, "modest")
+    assert set(found.values()) == {Turn.RUN, Turn.CARRY, Turn.SKIP}
+    assert Counter(found.values())[Turn.RUN] <= 10
+    assert np.diff([now_s for now_s, turn in found.items() if turn is not Turn.SKIP]).max() < 0.5
+
+
 def test_without_a_budget_it_runs_on_every_frame():
     found = turns(lambda _: (COLOUR, None), 2, **{"inference.budget_cores": 0})
     assert set(found.values()) == {Turn.RUN}

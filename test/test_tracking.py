@@ -67,6 +67,19 @@ class Arm:
         return {each.id: each.box.moved(self.at) for each in self.objects.detections}
 
 
+def test_between_looks_the_known_objects_move_with_the_camera():
+    arm, spots = Arm(), [(0.02, 0.05)]
+    arm.look(spots, around(0))
+    made, maps, true_m = shot(spots, at := around(15, y=0.04))
+    made = replace(made, odom_from_optical=at)
+    assert not arm.tracker.can_carry(made), "time has stepped back"
+    assert arm.tracker.can_carry(made := replace(made, stamp_ns=NS))
+    carried = arm.tracker.carry(made)
+    assert carried.detections[0].box.moved(at).centre[:2] == pytest.approx(spots[0], abs=0.005)
+    assert carried.mask[maps.logits > 0].mean() > 0.8
+    assert np.nanmedian(abs(carried.anchored_m - true_m)) < 0.01
+
+
 def test_one_view_gives_an_upright_box_around_the_whole_object():
     arm = Arm()
     assert arm.look([(0.02, 0.05)], around(0)) == [1]

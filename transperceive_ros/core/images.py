@@ -67,7 +67,8 @@ def depth_to_metres(image: np.ndarray, source: str, metres_per_count: float = 0.
             f"{source} is not depth: give one channel of 16-bit millimetres or float metres."
         )
     depth_m = image * np.float32(metres_per_count if image.dtype == np.uint16 else 1)
-    depth_m[~(depth_m > 0) | np.isinf(depth_m)] = np.nan
+    invalid = image == 0 if image.dtype == np.uint16 else ~(depth_m > 0) | np.isinf(depth_m)
+    np.copyto(depth_m, np.float32(np.nan), where=invalid)
     probe = depth_m[::8, ::8]
     if np.count_nonzero(probe > _PLAUSIBLE_MEDIAN_M) > np.count_nonzero(
         probe <= _PLAUSIBLE_MEDIAN_M

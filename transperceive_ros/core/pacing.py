@@ -27,7 +27,7 @@ SHARES = {"glassformer": 0.7, "modest": 0.3}  # of the budget, where both run
 RECHECK_S = {"glassformer": 2.0, "modest": 5.0}  # some changes are too faint for a glimpse
 SAVED_S = 2.0  # so much of a rest can be spent at once, when something happens
 SETTLING_RUNS = 4  # of a new view: free rays take four masks, and an object goes after three
-REPEAT_S = 0.4
+REPEAT_S, CARRY_S = 0.4, 3.0
 GLIMPSE_SIZE = (96, 54)
 CHANGED_LEVELS, CHANGED_CELLS = 10, 2
 PRIOR_WEIGHT = 0.25  # its grades waver with the echo's strength
@@ -78,6 +78,7 @@ def _cells(image: np.ndarray) -> np.ndarray:
 class Turn(Enum):
     RUN = "run"
     REPEAT = "repeat"  # the view is the same, so the last answer holds for this frame
+    CARRY = "carry"  # it has changed, but what is known can be moved with the camera
     SKIP = "skip"
 
 
@@ -95,7 +96,12 @@ class Pacer:
         self._runs_left, self._ran_s, self._answered = 0, -math.inf, (0, -math.inf)
 
     def turn(
-        self, stamp_ns: int, now_s: float, colour: np.ndarray, prior: np.ndarray | None = None
+        self,
+        stamp_ns: int,
+        now_s: float,
+        colour: np.ndarray,
+        prior: np.ndarray | None = None,
+        can_carry: bool = False,
     ) -> Turn:
         if not self._cores:
             return Turn.RUN
@@ -104,14 +110,15 @@ class Pacer:
         glimpse, idle_s = Glimpse(colour, prior), self._idle_s(stamp_ns, now_s)
         changed = glimpse.differs(self._view) or stamp_ns < self._answered[0]
         wanted = changed or self._runs_left or now_s - self._ran_s >= self._recheck_s
-        if wanted and (now_s >= self._paid_s or (changed and idle_s >= self._silence_s)):
+        overdue = now_s - self._ran_s >= CARRY_S if can_carry else idle_s >= self._silence_s
+        if wanted and (now_s >= self._paid_s or (changed and overdue)):
             self._runs_left = SETTLING_RUNS - 1 if changed else max(self._runs_left - 1, 0)
             self._view, self._ran_s, self._answered = glimpse, now_s, (stamp_ns, now_s)
             return Turn.RUN
-        if changed or idle_s < min(REPEAT_S, self._silence_s):
+        if (changed and not can_carry) or idle_s < min(REPEAT_S, self._silence_s):
             return Turn.SKIP
         self._answered = stamp_ns, now_s
-        return Turn.REPEAT
+        return Turn.CARRY if changed else Turn.REPEAT
 
     def may_answer(self, stamp_ns: int, now_s: float) -> bool:
         """If not, the turn is skipped whatever the image shows."""

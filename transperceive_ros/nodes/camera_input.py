@@ -42,14 +42,14 @@ class CameraInput:
         # Until there is a choice it listens under our driver's names, to lose no first frame.
         usual = {role: join(node.settings.camera.namespace, USUAL[role]) for role in roles}
         names |= {role: node.resolve_topic_name(topic) for role, topic in usual.items()}
-        self._inputs: dict[str, Input] = {}  # another node may pass on a message at once
         self._inputs = {
             role: Input(node, {topic: topics.CAMERA[USUAL[role]]}, partial(self._on_message, role))
             for role, topic in usual.items()
         }
         self._chosen: dict[str, str] | None = None
         self._choose()
-        node.repeat_while_active(CHECK_S, self._choose)
+        node.repeat_while_active(CHECK_S, lambda: None if self._chosen else self._choose())
+        node.repeat_while_active(1.0, self._choose)  # DDS's list of topics is slow to read
 
     def _absolute(self, settings: CameraSettings) -> CameraSettings:
         """The user's choices as full names. To remap one of the usual topics is a choice too."""
@@ -135,7 +135,7 @@ class CameraInput:
             return
         image = role.removesuffix("_info")
         sent, arrived = self._counts.pop(role), self._counts.pop(image, 0)
-        if image in self._inputs and 2 * arrived < sent:
+        if image in self._names and 2 * arrived < sent:
             self._node.health.report(
                 encode.WARN,
                 f"Only {arrived} of {sent} images on {self._names[image]} have arrived. Unless you "

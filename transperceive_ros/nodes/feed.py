@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from transperceive_ros.core.inputs.frames import PICTURE_HISTORY, FrameBuilder
+from transperceive_ros.core.inputs.frames import FrameBuilder
 from transperceive_ros.core.inputs.readings import Colour, Depth, Link, Reading
 from transperceive_ros.core.inputs.transforms import TransformTree
 from transperceive_ros.core.memo import Memo
@@ -23,6 +23,7 @@ from transperceive_ros.nodes.tf import Tf
 from transperceive_ros.nodes.worker import Worker
 
 SETTLE_STEPS = 6
+HISTORY = 16  # images of one stream that may wait for the other's
 MEMO = Memo(16)  # the pixels and geometry of the last four frames, for all nodes of this process
 STARTUP_S = 5.0
 AUTHORS_RADAR = "/acconeer/range_profile"
@@ -38,12 +39,12 @@ class Feed:
         self._node, self._geometry, self.paused = node, geometry, False
         self._lock = threading.Lock()
         self._topics: dict[str, str] = {}
-        self._builder = FrameBuilder(node.settings, self._topics, MEMO)
+        self._builder = FrameBuilder(node.settings, self._topics, MEMO, HISTORY)
         self._workers: list[Worker[Pair]] = []
         self._paced: list[Worker[Pair]] = []
         self._cadence, self._radar_s = Cadence(self._builder.radar), 0.0
         self._newest: Pair | None = None
-        self._waiting: deque[Colour] = deque(maxlen=PICTURE_HISTORY // 2)  # for their depth
+        self._waiting: deque[Colour] = deque(maxlen=HISTORY)  # for their depth
         self._colour_s = time.monotonic() + STARTUP_S
         self._unpaired_since_s: float | None = None
 

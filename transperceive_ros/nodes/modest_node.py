@@ -43,7 +43,14 @@ class ModestNode(StageNode):
                 f"No usable camera_info, so depth is scaled for a {ASSUMED_FOV_DEG:g} degree "
                 "field of view.",
             )
-        if (objects := self._answers.to(frame, partial(self._find, frame))) is not None:
+        carry = (
+            partial(self._finder.tracker.carry, frame)
+            if self._finder.tracker.can_carry(frame)
+            else None
+        )
+        if (
+            objects := self._answers.to(frame, partial(self._find, frame), carry=carry)
+        ) is not None:
             self.publish(outputs.modest(frame, objects))
             self.health.count_output()
 

@@ -16,6 +16,7 @@ from transperceive_ros.core.types import Frame
 
 T = TypeVar("T")
 NICENESS = 10
+FOLLOW_UP_S = 0.015  # what the stages behind spend on an answer
 
 
 def loaded_giving_way(load: Callable[[], T]) -> T:
@@ -33,12 +34,20 @@ class Answers(Generic[T]):
         self._pacer, self._threads = Pacer(network, settings), threads
         self._last: T | None = None
 
-    def to(self, frame: Frame, run: Callable[[], T], prior: np.ndarray | None = None) -> T | None:
-        """A new answer, or the last one if the view is the same, or None for a skipped frame."""
+    def to(
+        self,
+        frame: Frame,
+        run: Callable[[], T],
+        prior: np.ndarray | None = None,
+        carry: Callable[[], T] | None = None,
+    ) -> T | None:
+        """A new answer, or the last one if it holds or can be carried over, or else None."""
         _give_way()
-        turn = self._pacer.turn(frame.stamp_ns, time.monotonic(), frame.colour, prior)
+        turn = self._pacer.turn(frame.stamp_ns, time.monotonic(), frame.colour, prior, bool(carry))
         if turn is Turn.RUN:
             self._last, start_s = None, time.thread_time()  # a failed run leaves none to repeat
             self._last = run()
-            self._pacer.spend(self._threads * (time.thread_time() - start_s))
+            self._pacer.spend(self._threads * (time.thread_time() - start_s) + FOLLOW_UP_S)
+        if turn is Turn.CARRY and carry:
+            return carry()
         return None if turn is Turn.SKIP else self._last

@@ -20,7 +20,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from transperceive_ros.nodes.base import StageNode
 
-TRIM_S = 10.0
+TRIM_S = 1.0
 M_ARENA_MAX = -8  # an option of glibc's allocator
 PROFILE = Path(__file__).with_name("fastdds.xml")
 

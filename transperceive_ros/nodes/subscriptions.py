@@ -32,6 +32,7 @@ class Input:
         self._node, self._callback, self._queue = node, callback, queue
         self.topic, self._reliability = "", None
         self._stop_listening: Callable[[], None] = lambda: None
+        self._flows = False
         self.follow(candidates)
         node.while_active.callback(lambda: self._stop_listening())
         node.repeat_while_active(CHECK_S, self._check)
@@ -43,9 +44,17 @@ class Input:
         if self.topic not in self._candidates:
             self._stop_listening()
             self.topic, self._reliability = next(iter(self._candidates), ""), None
+        self._flows = False
         self._check()
 
+    def _take(self, message: Any) -> None:
+        self._flows = True
+        self._node.guarded(self._callback, message)
+
     def _check(self) -> None:
+        flowed, self._flows = self._flows, False
+        if flowed and self.topic == next(iter(self._candidates), ""):  # nothing could be better
+            return
         offers = ((topic, self._offered(topic)) for topic in self._candidates)
         offer = next((each for each in offers if each[1] is not None), None)
         if offer or (self.topic and self._reliability is None):
@@ -72,7 +81,7 @@ class Input:
             None
             if reliability == LOCAL
             else QoSProfile(depth=self._queue, reliability=reliability),
-            partial(self._node.guarded, self._callback),
+            self._take,
         )
 
 

@@ -8,13 +8,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from transperceive_ros.core.inputs.frames import PICTURE_HISTORY
 from transperceive_ros.core.inputs.timeline import Timeline
 from transperceive_ros.messages import decode, encode, topics
 from transperceive_ros.nodes.base import StageNode
 from transperceive_ros.nodes.subscriptions import Input
 
 T = TypeVar("T")
+HISTORY = 32  # frames that may wait for the stage before: a second of them
 
 
 class Worker(Generic[T]):
@@ -33,7 +33,7 @@ class Worker(Generic[T]):
     ) -> None:
         self._node, self._name, self._work = node, name, work
         self._changed = threading.Condition()
-        self._items: Timeline[T] = Timeline(PICTURE_HISTORY)
+        self._items: Timeline[T] = Timeline(HISTORY)
         self._leads: list[Timeline[Any]] = [Timeline(8) for _ in lead]
         self._done_ns, self._dropped, self._stopped = -1, 0, False
         self._unanswered_since_s: float | None = None

@@ -44,6 +44,10 @@ class _Placed:
     def stamp_ns(self) -> int:
         return self.scene.frame.stamp_ns
 
+    def without_images(self) -> _Placed:
+        frame = replace(self.scene.frame, colour=np.zeros((0, 0, 3), np.uint8), depth_m=None)
+        return replace(self, scene=replace(self.scene, frame=frame))
+
 
 class GlassLocator:
     def __init__(self, settings: Settings, saved: SavedMap | None = None) -> None:
@@ -53,7 +57,7 @@ class GlassLocator:
 
     def _start_anew(self, saved: SavedMap | None) -> None:
         self._map, self._atlas, self._odometer = GlassMap(self._settings), Atlas(saved), Odometer()
-        self._recent: deque[_Placed] = deque(maxlen=8)
+        self._recent: deque[_Placed] = deque(maxlen=12)
         self._unplaced: dict[str, list[Pane]] = {}  # in the map's frame
         self._was_unplaced = True
         self._clearances: deque[Clearance] = deque(maxlen=free_space.MASKS)
@@ -85,6 +89,8 @@ class GlassLocator:
             self._map.drive(start[:3, 3], pose[:3, 3], frame.stamp_ns)
             self._atlas.follow(self._map, _site_from_map(scene, pose), pose)
             self._odom_frame_id = frame.odom_frame_id
+        if self._recent:  # only the latest needs its images, which are most of its room
+            self._recent[-1] = self._recent[-1].without_images()
         self._recent.append(now := _Placed(scene, pose))
 
         for profile, optical_from_radar in frame.earlier_radar if has_odometry else ():

@@ -23,7 +23,7 @@ from transperceive_ros.core.notes import Note, Severity
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import NS, Frame, RangeProfile, Stereo
 
-PICTURE_HISTORY = 32
+PICTURE_HISTORY = 48
 LOOKAHEAD_NS = NS // 2
 RADAR_BACKLOG_NS = NS // 2
 MAX_PIXELS, MAX_ASPECT = 13_000_000, 8  # of a frame, whose geometry takes 150 bytes a pixel
@@ -47,7 +47,13 @@ CAMERA_MOUNT_ASSUMED = (
 class FrameBuilder:
     """`names` gives the topic or folder of each input, for the notes."""
 
-    def __init__(self, settings: Settings, names: Mapping[str, str], memo: Memo = UNSHARED) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        names: Mapping[str, str],
+        memo: Memo = UNSHARED,
+        history: int = PICTURE_HISTORY,
+    ) -> None:
         self._timing, self._base_frame = settings.timing, settings.mount.base_frame
         self._uses_radar, self._depth_settings, self._memo = (
             settings.radar.enabled,
@@ -56,7 +62,7 @@ class FrameBuilder:
         )
         self.streams = Streams(names)
         self.mounting = Mounting(settings.mount)
-        self.depths: Timeline[Depth] = Timeline(PICTURE_HISTORY)
+        self.depths: Timeline[Depth] = Timeline(history)
         self.radar: Timeline[RangeProfile] = Timeline(256)
         self._intrinsics: dict[str, Intrinsics] = {}
         self._stereo: Stereo | None = None

@@ -67,6 +67,17 @@ class ObjectTracker:
         missed = self._age(expected, found, frame.stamp_ns)
         return drawn(found, missed, frame, camera, back)
 
+    def can_carry(self, frame: Frame) -> bool:
+        """Only objects of known depth can be moved with the camera."""
+        follows = self._motion is not None and frame.stamp_ns > self._motion.stamp_ns
+        return follows and frame.depth_m is not None and all(x.placed for x in self._tracks)
+
+    def carry(self, frame: Frame) -> Objects:
+        """The known objects, in a frame that the network has no time for."""
+        assert frame.camera is not None
+        back = poses.invert(self._advance(frame, frame.camera).world_from_optical)
+        return drawn({}, self._tracks, frame, frame.camera, back)
+
     def _advance(self, frame: Frame, camera: Camera) -> Motion:
         if self._motion and frame.stamp_ns <= self._motion.stamp_ns:  # a still, or a bag's loop
             self._motion, self._tracks, self._ids = None, [], cycle(IDS)
