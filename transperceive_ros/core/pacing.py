@@ -24,7 +24,7 @@ PERIOD_NS, RADAR_PATIENCE_NS = (
 SETTLE_S = 0.03  # how long an image waits for its pose and its radar frame
 
 SHARES = {"glassformer": 0.7, "modest": 0.3}  # of the budget, where both run
-RECHECK_S = {"glassformer": 2.0, "modest": 5.0}  # some changes are too faint for a glimpse
+RECHECK_S = {"glassformer": 2.0, "modest": 10.0}  # some changes are too faint for a glimpse
 SAVED_S = 2.0  # so much of a rest can be spent at once, when something happens
 SETTLING_RUNS = 4  # of a new view: free rays take four masks, and an object goes after three
 REPEAT_S, CARRY_S = 0.4, 3.0
