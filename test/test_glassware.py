@@ -20,6 +20,7 @@ from transperceive_ros.simulation import sweeps
 from transperceive_ros.simulation.generate import generate_scene
 
 VIEWS = 4
+NEAR_M = 0.05  # enough to catch a wrong frame or unit; test_tracking.py holds the precision
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +53,7 @@ def test_run_gives_the_same_boxes_in_its_lines_and_its_bag(cli, params, sweep, r
         layout.world_from_optical, np.array([each["centre_m"] for each in last["detections"]])
     )
     errors_m = [poses.length(centres - box.centre).min() for box in layout.boxes]
-    assert np.median(errors_m) < 0.02
+    assert np.median(errors_m) < NEAR_M
 
     bag = {topic: each[max(each)] for topic, each in read_bag(tmp_path / "bag").items()}
     for line, message in zip(last["detections"], bag["objects/detections"].detections, strict=True):
@@ -108,6 +109,6 @@ def test_a_close_look_follows_the_first_in_a_still_and_now_and_then_in_a_sequenc
 def test_tracks_are_scored_on_sweeps_alone(cli, assets, sweep, tmp_path):
     scores = json.loads(cli("eval", "tracks", sweep))
     assert scores["sequences"] == 1
-    assert scores["all_views"]["centre_error_m"]["median"] < 0.02
+    assert scores["all_views"]["centre_error_m"]["median"] < NEAR_M
     cli("simulate", "dataset", "rooms", "--assets", assets, "--out", tmp_path, "--scenes", 1)
     assert "has no pose" in cli("eval", "tracks", tmp_path / "train", fails=True)

@@ -44,7 +44,8 @@ class Cadence:
         if stamp_ns < self._taken_ns:  # a bag has looped
             self._taken_ns, self._radar_ns = -NS, -1
         fresh = self._radar.between(self._radar_ns, int(stamp_ns + EARLY_NS))
-        gap_ns = 0 if fresh else RADAR_PATIENCE_NS if self._by_radar else PERIOD_NS
+        awaited = self._by_radar and self._radar.period_ns < RADAR_PATIENCE_NS
+        gap_ns = 0 if fresh else RADAR_PATIENCE_NS if awaited else PERIOD_NS
         if stamp_ns - self._taken_ns <= gap_ns:
             return False
         self._taken_ns, self._by_radar = stamp_ns, bool(fresh)
