@@ -67,12 +67,11 @@ def glassformer(frame: Frame, probability: np.ndarray) -> Messages:
 
 
 def modest(frame: Frame, objects: Objects) -> Messages:
-    unknown = objects.anchored_m is None
     pictures = {
         "objects/mask": objects.mask,
         "objects/instances": objects.instances,
         "objects/anchored": np.full(objects.mask.shape, np.nan, np.float32)
-        if unknown
+        if objects.anchored_m is None
         else objects.anchored_m,
     }
     messages: Messages = {
@@ -80,7 +79,7 @@ def modest(frame: Frame, objects: Objects) -> Messages:
     }
     if (monocular_m := objects.monocular_m) is not None:
         messages["objects/depth"] = lambda: encode.image(_header(frame), _coarse(monocular_m))
-    if unknown:  # without depth, an empty list would read as an empty table
+    if objects.anchored_m is None:  # without depth, an empty list would read as an empty table
         return messages
     return messages | {
         "objects/detections": partial(encode.detections, _header(frame), objects.detections),
