@@ -2,6 +2,7 @@
 
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from time import sleep
 
 import numpy as np
@@ -13,7 +14,8 @@ from transperceive_ros.core.inputs.timeline import Timeline
 from transperceive_ros.core.memo import Memo
 from transperceive_ros.core.pacing import Cadence, Glimpse, Pacer, Turn
 from transperceive_ros.core.settings import Settings
-from transperceive_ros.core.types import NS, RangeProfile
+from transperceive_ros.core.types import NS, Frame, RangeProfile
+from transperceive_ros.nodes.network import Answers
 
 COLOUR = images.read_colour(RECORDING / "color/04.jpg")
 
@@ -118,6 +120,21 @@ def test_what_can_be_carried_is_answered_between_runs_that_keep_to_the_budget():
 def test_without_a_budget_it_runs_on_every_frame():
     found = turns(lambda _: (COLOUR, None), 2, **{"inference.budget_cores": 0})
     assert set(found.values()) == {Turn.RUN}
+
+
+def test_an_answer_is_not_repeated_once_its_terms_have_changed_or_its_run_has_failed():
+    answers, found = Answers("modest", Settings(), threads=1), []
+
+    def ask(number, size, run):
+        answers.hold_while(size)
+        return answers.to(Frame(number * NS, COLOUR), run)
+
+    with ThreadPoolExecutor(1) as thread:  # it lowers its thread's priority
+        for number, size in enumerate("aaaaaabbbbbb"):
+            found.append(thread.submit(ask, number, size, partial(str, number)).result())
+        assert thread.submit(ask, 12, "c", lambda: 1 / 0).exception()
+        assert thread.submit(ask, 13, "c", lambda: "13").result() == "13"
+    assert "".join(found) == "012333" + "678999"
 
 
 def test_a_memo_works_once_for_all_threads_and_forgets_the_oldest():

@@ -121,6 +121,10 @@ class Pacer:
         self._answered = stamp_ns, now_s
         return Turn.CARRY if changed else Turn.REPEAT
 
+    def start_anew(self) -> None:
+        """The last answer no longer holds, whatever the image shows."""
+        self._view = None
+
     def may_answer(self, stamp_ns: int, now_s: float) -> bool:
         """If not, the turn is skipped whatever the image shows."""
         overdue = self._idle_s(stamp_ns, now_s) >= min(REPEAT_S, self._silence_s)

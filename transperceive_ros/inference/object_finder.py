@@ -13,7 +13,6 @@ from transperceive_ros.core.types import NS, Frame, ObjectMaps, Objects
 from transperceive_ros.inference.predictors import Modest, assumed_camera
 
 CLOSE_LOOK_NS, CLOSE_LOOK_FRAMES = NS // 2, 3  # apart at least, since it doubles a frame's work
-CLOSE_SAY = 0.5
 
 
 class ObjectFinder:
@@ -48,8 +47,7 @@ class ObjectFinder:
         self._close_ns, self._plain_looks = frame.stamp_ns, 0
         closer = self.network(frame.colour, frame.camera, frame.depth_m, close)
         # Each look has its own illusions, above all in faint shadows that the close one enlarges.
-        logits = CLOSE_SAY * closer.logits + (1 - CLOSE_SAY) * maps.logits
-        return replace(closer, logits=logits, depth_m=maps.depth_m)
+        return replace(closer, logits=(closer.logits + maps.logits) / 2, depth_m=maps.depth_m)
 
     def track(self, frame: Frame, maps: ObjectMaps | None, settings: Settings) -> Objects:
         camera = frame.camera or assumed_camera(frame.colour)

@@ -38,6 +38,7 @@ class GlassFormerNode(StageNode):
 
     def _process(self, frame: Frame, lead: list[Any] | None) -> None:
         prior = pixels(lead[0]) if lead else None
+        self._answers.hold_while(frame.colour.shape, frame.camera)
         run = partial(self._network, frame.colour, prior, frame.camera)
         if (probability := self._answers.to(frame, run, prior)) is not None:
             self.publish(outputs.glassformer(frame, probability))

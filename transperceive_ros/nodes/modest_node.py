@@ -43,19 +43,18 @@ class ModestNode(StageNode):
                 f"No usable camera_info, so depth is scaled for a {ASSUMED_FOV_DEG:g} degree "
                 "field of view.",
             )
-        carry = (
-            partial(self._finder.tracker.carry, frame)
-            if self._finder.tracker.can_carry(frame)
-            else None
+        monocular, tracker = self.is_heard("objects/depth"), self._finder.tracker
+        lacking = frame.depth_m is None, frame.base_from_optical is None
+        self._answers.hold_while(
+            frame.colour.shape, frame.camera, lacking, monocular, self.settings
         )
-        if (
-            objects := self._answers.to(frame, partial(self._find, frame), carry=carry)
-        ) is not None:
+        carry = partial(tracker.carry, frame) if tracker.can_carry(frame) else None
+        objects = self._answers.to(frame, partial(self._find, frame, monocular), carry=carry)
+        if objects is not None:
             self.publish(outputs.modest(frame, objects))
             self.health.count_output()
 
-    def _find(self, frame: Frame) -> Objects:
-        monocular = self.is_heard("objects/depth")
+    def _find(self, frame: Frame, monocular: bool) -> Objects:
         maps = self._finder.look(frame, self.settings, monocular)
         objects = self._finder.track(frame, maps, self.settings)
         # A listener that has just come must not get a part of the image.

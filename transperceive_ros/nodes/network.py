@@ -33,6 +33,13 @@ class Answers(Generic[T]):
     def __init__(self, network: str, settings: Settings, threads: int) -> None:
         self._pacer, self._threads = Pacer(network, settings), threads
         self._last: T | None = None
+        self._terms: object = None
+
+    def hold_while(self, *terms: object) -> None:
+        """What an answer depends on, besides the view. Call before each frame."""
+        if terms != self._terms or self._last is None:
+            self._pacer.start_anew()
+        self._terms = terms
 
     def to(
         self,
