@@ -18,7 +18,8 @@ def points_on(panes: list[Pane], glass: KnownGlass) -> np.ndarray:
     """A grid of points on each of these panes, in the optical frame."""
     grids = [np.zeros((0, 3))]
     for pane in panes:
-        edge = np.linspace(pane.left, pane.right, int(pane.width_m / ALONG_STEP_M) + 2)
+        # Rounded, since a pane is a whole number of steps wide, give or take a rounding error.
+        edge = np.linspace(pane.left, pane.right, round(pane.width_m / ALONG_STEP_M) + 2)
         heights_m = np.arange(min(0.1, pane.up[2] / 2), pane.up[2], UP_STEP_M)
         grids.append((edge[:, None] + heights_m[:, None] * poses.unit(pane.up)).reshape(-1, 3))
     return poses.apply(glass.optical_from_level, np.vstack(grids))
