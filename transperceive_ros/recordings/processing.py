@@ -70,7 +70,7 @@ def process_recording(
             pending = files.enter_context(closing(pipeline.overlapped(chain(first, frames))))
             for finish in progress(pending, count):
                 # A bag needs room for its index, without which ROS cannot open it.
-                if shutil.disk_usage(out).free < RESERVE_BYTES:
+                if (free_bytes := shutil.disk_usage(out).free) < RESERVE_BYTES:
                     raise UserError(f"The disk of {out} is nearly full: free space, and run again.")
                 seconds: Seconds = {}
                 try:
@@ -80,7 +80,9 @@ def process_recording(
                     recording.note(f"A frame is left out. {explained(error)}")
                     continue
                 if not report.count:
-                    _forecast(sum(bag.room_bytes(*each[1:]) for each in messages), count, out)
+                    _forecast(
+                        sum(bag.room_bytes(*each[1:]) for each in messages), count, free_bytes
+                    )
                 stamp_ns = result.frame.stamp_ns
                 for topic, kind, fields in messages:
                     bag.write(topic, kind, stamp_ns, fields)
@@ -117,14 +119,14 @@ def _frame_count(recording: Recording, builder: FrameBuilder, rate_hz: float) ->
     return recording.colour_count and math.ceil(share * recording.colour_count)
 
 
-def _forecast(frame_bytes: int, count: int | None, out: Path) -> None:
+def _forecast(frame_bytes: int, count: int | None, free_bytes: int) -> None:
     size = (
         f"{decimal(frame_bytes * count)} for {count} frames"
         if count
         else f"{decimal(frame_bytes)} a frame"
     )
     print(
-        f"The bag will take about {size}, and {decimal(shutil.disk_usage(out).free)} are free. "
+        f"The bag will take about {size}, and {decimal(free_bytes)} are free. "
         "--topics and --rate make it smaller.",
         file=sys.stderr,
     )
