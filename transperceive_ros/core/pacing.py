@@ -17,10 +17,8 @@ from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import NS, RangeProfile
 
 EARLY_NS = 0.02 * NS  # an image this much before a radar frame is as near as the next will be
-PERIOD_NS, RADAR_PATIENCE_NS = (
-    0.06 * NS,
-    0.11 * NS,
-)  # a little under, and well over, a radar's period
+PERIOD_NS = 0.06 * NS  # a little under a radar's period
+RADAR_PATIENCE_NS = 0.11 * NS  # well over it
 SETTLE_S = 0.03  # how long an image waits for its pose and its radar frame
 
 SHARES = {"glassformer": 0.7, "modest": 0.3}  # of the budget, where both run
@@ -92,6 +90,7 @@ class Pacer:
         self._recheck_s = RECHECK_S[network]
         # Whatever the budget, the stages behind it must not take it for dead.
         self._silence_s = settings.timing.timeout_s / 2
+        self._repeat_s = min(REPEAT_S, self._silence_s)
         self._paid_s = 0.0  # when the budget will have made up for all runs so far
         self._view: Glimpse | None = None
         self._runs_left, self._ran_s, self._answered = 0, -math.inf, (0, -math.inf)
@@ -116,7 +115,7 @@ class Pacer:
             self._runs_left = SETTLING_RUNS - 1 if changed else max(self._runs_left - 1, 0)
             self._view, self._ran_s, self._answered = glimpse, now_s, (stamp_ns, now_s)
             return Turn.RUN
-        if (changed and not can_carry) or idle_s < min(REPEAT_S, self._silence_s):
+        if (changed and not can_carry) or idle_s < self._repeat_s:
             return Turn.SKIP
         self._answered = stamp_ns, now_s
         return Turn.CARRY if changed else Turn.REPEAT
@@ -127,8 +126,7 @@ class Pacer:
 
     def may_answer(self, stamp_ns: int, now_s: float) -> bool:
         """If not, the turn is skipped whatever the image shows."""
-        overdue = self._idle_s(stamp_ns, now_s) >= min(REPEAT_S, self._silence_s)
-        return overdue or now_s >= self._paid_s
+        return self._idle_s(stamp_ns, now_s) >= self._repeat_s or now_s >= self._paid_s
 
     def spend(self, processor_s: float) -> None:
         """What the last run took, in all its threads."""

@@ -56,10 +56,8 @@ def process_recording(
         shutil.rmtree(bag_path)
     out.mkdir(parents=True, exist_ok=True)
 
-    report, builder = (
-        Report(source.resolve().name, recording, pipeline),
-        FrameBuilder(settings, recording.sources),
-    )
+    report = Report(source.resolve().name, recording, pipeline)
+    builder = FrameBuilder(settings, recording.sources)
     try:
         with ExitStack() as files:
             bag = files.enter_context(closing(BagWriter(bag_path)))

@@ -88,7 +88,7 @@ DEFAULT_RECIPES = {
     "modest": Recipe("modest"),
 }
 
-CONTINUING_RATE = 2e-3  # any higher, and a head forgets what it began with
+CONTINUING_RATE = 2e-3  # gentler, so that a head keeps more of what it began with
 
 
 def start_from(network: Any, name: str, model: Path) -> None:

@@ -9,7 +9,6 @@ from rich.progress import track
 
 from transperceive_ros.core import images
 from transperceive_ros.core.errors import UserError
-from transperceive_ros.core.images import shrunk
 from transperceive_ros.core.inputs.frames import frames_of
 from transperceive_ros.core.scene.checks import is_dark
 from transperceive_ros.core.settings import Settings
@@ -48,9 +47,9 @@ def _labelled(folder: Path) -> Iterator[Sample]:
         scale = min(MAX_SIDE_PX / max(colour.shape), 1)
         size = round(colour.shape[1] * scale), round(colour.shape[0] * scale)
         yield Sample(
-            shrunk(colour, size),
+            images.shrunk(colour, size),
             example.labels(size),
-            prior=None if prior is None else shrunk(prior, size),
+            prior=None if prior is None else images.shrunk(prior, size),
         )
 
 

@@ -17,14 +17,13 @@ OPTICAL_FROM_BODY = BODY_FROM_OPTICAL.T
 
 
 def from_rpy(xyz_m: Vector, rpy_deg: Vector = (0, 0, 0)) -> np.ndarray:
-    half_rad = [math.radians(each) / 2 for each in rpy_deg]
-    (cr, cp, cy), (sr, sp, sy) = map(math.cos, half_rad), map(math.sin, half_rad)
-    x, y = sr * cp * cy - cr * sp * sy, cr * sp * cy + sr * cp * sy
-    return from_quaternion(xyz_m, (x, y, cr * cp * sy - sr * sp * cy, cr * cp * cy + sr * sp * sy))
+    pose = np.eye(4)
+    pose[:3, :3], pose[:3, 3] = Rotation.from_euler("xyz", rpy_deg, degrees=True).as_matrix(), xyz_m
+    return pose
 
 
 def from_quaternion(xyz_m: Vector, xyzw: Vector) -> np.ndarray:
-    """By hand, since TF brings a thousand a second and SciPy takes ten times as long."""
+    """By hand, since TF brings a thousand a second and SciPy is slow on a single one."""
     scale = math.sqrt(2) / math.hypot(*xyzw)
     x, y, z, w = (scale * each for each in xyzw)
     return np.array(

@@ -55,11 +55,8 @@ class FrameBuilder:
         history: int = PICTURE_HISTORY,
     ) -> None:
         self._timing, self._base_frame = settings.timing, settings.mount.base_frame
-        self._uses_radar, self._depth_settings, self._memo = (
-            settings.radar.enabled,
-            settings.depth,
-            memo,
-        )
+        self._uses_radar, self._depth_settings = settings.radar.enabled, settings.depth
+        self._memo = memo
         self.streams = Streams(names)
         self.mounting = Mounting(settings.mount)
         self.depths: Timeline[Depth] = Timeline(history)
@@ -228,7 +225,8 @@ class FrameBuilder:
         An unreadable image is told to `on_loss` and passed over. Without that, it raises. Images
         beyond `rate_hz` are never decoded.
         """
-        for colour in _thinned(self._in_turn(readings), NS / rate_hz):
+        colours = self._in_turn(readings)
+        for colour in colours if math.isinf(rate_hz) else _thinned(colours, NS / rate_hz):
             try:
                 frame = self.build_next(colour, self.depth_for(colour.stamp_ns))
             except Exception as error:
@@ -264,8 +262,8 @@ def _thinned(colours: Iterable[Colour], period_ns: float) -> Iterator[Colour]:
     for colour in colours:
         start_ns = colour.stamp_ns if start_ns is None else start_ns
         # A little early counts, or jitter would halve a rate that is the camera's own.
-        slot = period_ns and math.floor((colour.stamp_ns - start_ns) / period_ns + 0.1)
-        if not period_ns or slot != last:
+        slot = math.floor((colour.stamp_ns - start_ns) / period_ns + 0.1)
+        if slot != last:
             yield colour
         last = slot
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from transperceive_ros.core.geometry.camera import Camera, Window
+from transperceive_ros.core.geometry.camera import Camera, Window, widened
 from transperceive_ros.core.glass.known_glass import KnownGlass
 from transperceive_ros.core.settings import Settings
 from transperceive_ros.core.types import MASK_LEVEL, Evidence, Objects, Pane
@@ -95,7 +95,4 @@ def _window(pane: Pane, camera: Camera) -> Window:
     coarse, _ = pane.in_image(camera.strided(COARSE_PX))
     coarse |= not coarse.any()  # a sliver can fall between its rays
     left, top, width, height = (COARSE_PX * x for x in cv2.boundingRect(coarse.view(np.uint8)))
-    return np.s_[
-        max(top - COARSE_PX, 0) : top + height + COARSE_PX,
-        max(left - COARSE_PX, 0) : left + width + COARSE_PX,
-    ]
+    return widened(np.s_[top : top + height, left : left + width], COARSE_PX, camera.size[::-1])
